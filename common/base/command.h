@@ -1,0 +1,34 @@
+/* Command lines: one table for each command gives both its parsing and its --help. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct command_option {
+    const char *name;  /* without the dashes */
+    char letter;       /* its short form, or 0 */
+    const char *value; /* what --help calls its value; NULL for a flag */
+    const char *help;
+    const char **result;  /* gets the value; for a flag, its name */
+    size_t *repeat_count; /* if set, the option may be repeated and `result` has room for argc values */
+};
+
+struct command {
+    const char *usage;                    /* "dfh sub CHANNEL" */
+    const char *summary;                  /* a sentence or a short paragraph */
+    const struct command_option *options; /* ends with an empty entry; may be NULL */
+    int min_operands;
+    int max_operands;
+};
+
+struct command_line {
+    const char *config; /* -c FILE, which every command takes; NULL if not given */
+    char **operands;
+    int operand_count;
+};
+
+/* argv[0] is the command's name. Exits 0 after --help, and 2 with the reason after wrong usage. */
+struct command_line command_parse(const struct command *command, int argc, char **argv);
+
+/* Prints "dfh: ..." on standard error, with control characters defused, and returns `exit_code`. */
+int command_fail(int exit_code, const char *format, ...) __attribute__((format(printf, 2, 3)));
