@@ -72,6 +72,7 @@ struct config {
     size_t channel_count;
     struct customer_config *customers;
     size_t customer_count;
+    struct config_storage *storage; /* the loader's own */
 };
 
 /* `given` (the -c option) if not NULL, else $DFH_CONFIG, else ./dfh.conf, else /etc/dfh/dfh.conf. */
@@ -93,9 +94,18 @@ bool config_save(const struct config *config, const char *path, struct error *er
 const struct channel_config *config_channel(const struct config *config, const char *name);
 const struct customer_config *config_customer(const struct config *config, const char *name);
 
+#define NAME_RULE "1 to 63 letters, digits, '_', '-' and '.', and starts with a letter or a digit"
 bool config_name_is_valid(const char *name);
 
 /* Reads a channel's password_file, without its final newline. Refuses what SoupBinTCP cannot carry.
  * Gives "" if none is set. */
 bool config_read_password(const struct channel_config *channel, char *password, size_t capacity,
                           struct error *error);
+
+/* What config_load() leaves out: whether every password_file can be read and used. */
+bool config_check_files(const struct config *config, struct error *error);
+
+/* Loads the configuration as it would be if the file at `draft_path` (absolute, and under the folder of the
+ * resolved `path`) held `draft_text`. */
+struct config *config_load_draft(const char *path, const char *draft_path, const char *draft_text,
+                                 struct error *error);
