@@ -69,8 +69,12 @@ def through_dfh(stage: Stage, load: Load, tuning: Keys | None = None) -> Flow:
 def through_bare_relay(stage: Stage, load: Load) -> Flow:
     source, upstream = _soup_source(stage, load)
     port = stage.free_port()
-    stage.program("bare_relay", port=port, upstream=upstream, consumers=load.consumers).expect("listening")
-    return Flow(load, source, _sinks(stage, load, "soup", [port] * load.consumers))
+    relay = stage.program("bare_relay", port=port, upstream=upstream, consumers=load.consumers)
+    relay.expect("listening")
+    sinks = _sinks(stage, load, "soup", [port] * load.consumers)
+    # Messages that came with the answer to its login would not be passed on.
+    relay.expect("ready")
+    return Flow(load, source, sinks)
 
 
 def _through_broker(stage: Stage, load: Load, protocol: str, port: int) -> Flow:

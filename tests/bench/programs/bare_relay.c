@@ -22,6 +22,7 @@ int main(int argc, char **argv)
     }
     struct link *source = link_open(&soup_protocol, loopback_connect(job.upstream), 1, 0);
     soup_protocol.greet_as_sink(source);
+    job_say("ready");
 
     for (;;) {
         ssize_t got = read(source->fd, source->input, sizeof source->input);
