@@ -7,8 +7,11 @@
 #include <stdint.h>
 
 #include "common/base/error.h"
+#include "common/schema/field.h"
 
 #define SCHEMA_NO_TIME INT64_MIN
+
+enum { SCHEMA_TYPE_COUNT = 256 };
 
 struct schema {
     const char *name;
@@ -23,7 +26,25 @@ struct schema {
 
     /* The latest time_of() in a run of whole frames, or SCHEMA_NO_TIME. NULL together with time_of. */
     int64_t (*latest_time)(const uint8_t *frames, size_t size, int64_t midnight_ns);
+
+    /* The layouts of messages, indexed by their first byte: SCHEMA_TYPE_COUNT entries, of size 0 where the
+     * type is unknown. NULL where messages have no fields. */
+    const struct message_type *types;
+
+    /* The size of every message that begins with `type`, or 0 for an unknown type, by which a file with
+     * zero length prefixes can be read. NULL where the first byte does not tell. */
+    size_t (*size_of_type)(uint8_t type);
 };
+
+/* The layout of a message, or NULL if it is of unknown type or malformed. */
+static inline const struct message_type *schema_type_of(const struct schema *schema, const uint8_t *message,
+                                                        size_t size)
+{
+    if (schema->types == NULL || size == 0 || schema->types[message[0]].size != size) {
+        return NULL;
+    }
+    return &schema->types[message[0]];
+}
 
 /* NULL for an unknown name. */
 const struct schema *schema_find(const char *name);
