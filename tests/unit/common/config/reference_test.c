@@ -1,0 +1,54 @@
+#include <glob.h>
+
+#include "common/base/memory.h"
+#include "common/config/settings.h"
+#include "tests/unit/common/config/config_fixture.h"
+
+static void every_example_loads(void **state)
+{
+    (void)state;
+    glob_t examples;
+    assert_int_equal(glob("conf/*.conf", 0, NULL, &examples), 0);
+    for (size_t i = 0; i < examples.gl_pathc; i++) {
+        struct error error = {""};
+        struct config *config = config_load(examples.gl_pathv[i], &error);
+        assert_string_equal(error.text, "");
+        assert_true(config_check_files(config, &error));
+        assert_true(config->channel_count > 0);
+        config_free(config);
+    }
+    globfree(&examples);
+}
+
+static void every_key_is_documented_under_its_section_with_its_default(void **state)
+{
+    (void)state;
+    static const char *const headings[SECTION_KIND_COUNT] = {"## [dfh]", "## [channel NAME]",
+                                                             "## [customer NAME]"};
+    struct error error;
+    size_t size = 0;
+    char *manual = document_read_file("docs/configuration.md", &size, &error);
+    assert_non_null(manual);
+    for (const struct setting *setting = settings; setting->key != NULL; setting++) {
+        char *chapter = strstr(manual, headings[setting->section]);
+        assert_non_null(chapter);
+        struct path row = path_format("| `%s` | %s", setting->key, setting->required ? "required" : "");
+        if (setting->fallback != NULL) {
+            row = path_format("%s`%s` |", row.text, setting->fallback);
+        }
+        const char *found = strstr(chapter, row.text);
+        if (found == NULL || found > strstr(chapter, "\n## ")) {
+            fail_msg("%s lacks the row %s", headings[setting->section], row.text);
+        }
+    }
+    free(manual);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_example_loads),
+        cmocka_unit_test(every_key_is_documented_under_its_section_with_its_default),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
