@@ -1,6 +1,14 @@
 # Everything is built under $(BUILD). The README lists the targets.
 BUILD ?= build
 CFLAGS ?= -O2 -g
+# Debian's own, since only it sees the python3-* packages.
+PYTHON := /usr/bin/python3 -B
+
+MAKEFLAGS += -j$(shell nproc)
+# Beside another goal, these would delete its files or share its cores.
+ifneq ($(and $(filter clean bench,$(MAKECMDGOALS)),$(word 2,$(MAKECMDGOALS))),)
+.NOTPARALLEL:
+endif
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
             -Wno-format-truncation
@@ -21,14 +29,17 @@ PROGRAMS := $(patsubst %/main.c,$(BUILD)/bin/dfh-%,$(filter-out ops/% rax/ra_mai
             $(if $(wildcard ops/main.c),$(BUILD)/bin/dfh) $(if $(wildcard rax/ra_main.c),$(BUILD)/bin/dfh-ra)
 COMMON := $(BUILD)/obj/common.a
 
-.PHONY: all programs library clean
+.PHONY: all programs library demo clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: programs
+all: programs library
 programs: $(PROGRAMS)
 
-$(BUILD)/obj/%.o: %.c
+demo: programs
+	@$(PYTHON) ops/demo/demo.py --build $(BUILD) $(DEMO_ARGS)
+
+$(BUILD)/obj/%.o: %.c | packages
 	@mkdir -p $(@D)
 	@echo "cc   $<"
 	@$(COMPILE) -c $< -o $@
@@ -53,18 +64,7 @@ $(BUILD)/bin/dfh-ra: $(BUILD)/obj/rax/ra_main.o $(BUILD)/obj/rax.a $(COMMON)
 $(BUILD)/bin/dfh-%: $(BUILD)/obj/%/main.o $(BUILD)/obj/%.a $(COMMON)
 	$(link)
 
-# tests/unit/PART/.../NAME_test.c becomes $(BUILD)/tests/unit/PART/.../NAME_test.
-UNIT_SOURCES := $(call sources_in,tests/unit)
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter %_test.c,$(UNIT_SOURCES)))
-$(BUILD)/obj/unit_support.a: $(call objects,$(filter-out %_test.c,$(UNIT_SOURCES)))
-	@mkdir -p $(@D)
-	@rm -f $@
-	@$(AR) qcs $@ $^
-$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/unit_support.a \
-                       $(BUILD)/obj/$$(firstword $$(subst /, ,$$*)).a $(COMMON)
-	$(call link,-lcmocka)
-
--include tests/bench/bench.mk
+include ops/packages.mk ops/library.mk ops/lint.mk tests/tests.mk tests/bench/bench.mk
 
 clean:
 	rm -rf $(BUILD)
