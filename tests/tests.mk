@@ -14,8 +14,8 @@ $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/unit_support.a \
 
 # These see only the public header and the library, as a user's program does.
 CLIENTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/scenario/clients/*.c))
-$(BUILD)/tests/scenario/clients/%: tests/scenario/clients/%.c $(wildcard tests/scenario/clients/*.h) $(LIBRARY)
-	$(call link_as_user,-I. $(BUILD)/lib/libdfh.a $(LIBRARY_LIBS))
+$(BUILD)/tests/scenario/clients/%: tests/scenario/clients/%.c $(LIBRARY)
+	$(call link_as_user,$(BUILD)/lib/libdfh.a $(LIBRARY_LIBS))
 
 NPM_PEER := $(BUILD)/interop/node_modules/.package-lock.json
 $(NPM_PEER): tests/interop/package.json tests/interop/package-lock.json | packages

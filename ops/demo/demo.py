@@ -23,7 +23,7 @@ USER = "acme"
 CONFIG = f"""\
 [dfh]
 state_dir = state
-run_dir   = {{run_dir}}
+run_dir   = run
 
 [channel nasdaq]
 schema = itch50
@@ -103,10 +103,9 @@ def main() -> int:
     arguments = parser.parse_args()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
-    with (tempfile.TemporaryDirectory(prefix="dfh-demo-") as name,
-          tempfile.TemporaryDirectory(prefix="dfh-demo-", dir="/dev/shm") as memory):
+    with tempfile.TemporaryDirectory(prefix="dfh-demo-") as name:
         folder = Path(name)
-        (folder / "dfh.conf").write_text(CONFIG.format(run_dir=f"{memory}/run"))
+        (folder / "dfh.conf").write_text(CONFIG)
         (folder / "log").touch()
         try:
             demonstrate(Operator(arguments.build, folder), arguments.messages)

@@ -1,0 +1,1 @@
+"""Runs dfh as its users do, and stands in for its peers."""
