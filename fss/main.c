@@ -1,0 +1,161 @@
+/* The feed store server: makes every channel durable, and says where history lies. It learns of channels from
+ * their rings and from sm, so no change of configuration restarts it. */
+#include <dirent.h>
+
+#include "common/base/memory.h"
+#include "common/config/layout.h"
+#include "fss/counters.h"
+#include "fss/follower.h"
+
+enum { TICKS_PER_CHECKPOINT = 40 };
+
+static struct {
+    struct daemon *daemon;
+    struct catalog *catalog;
+    struct follower *followers;
+    unsigned ticks;
+    bool is_checkpointing;
+    bool is_stopping;
+} fss;
+
+static struct follower *find_follower(const char *channel, struct error *error)
+{
+    struct follower *follower = fss.followers;
+    while (follower != NULL && strcmp(follower->store.channel, channel) != 0) {
+        follower = follower->next;
+    }
+    if (follower != NULL) {
+        return follower;
+    }
+    if (!config_name_is_valid(channel)) {
+        error_format(error, "no channel can be called %s", channel);
+        return NULL;
+    }
+    follower = follower_open(fss.daemon, fss.catalog, channel, error);
+    if (follower != NULL) {
+        follower->next = fss.followers;
+        fss.followers = follower;
+    }
+    return follower;
+}
+
+static void serve(struct call *call)
+{
+    struct error error = {"the store is stopping"};
+    if (fss.is_stopping) {
+        call_fail(call, CONTROL_LATER, &error);
+        return;
+    }
+    struct follower *follower = find_follower(call->request.channel, &error);
+    if (follower == NULL) {
+        call_fail(call, call->request.type == CONTROL_LOCATE ? CONTROL_LATER : CONTROL_REFUSED, &error);
+    } else if (call->request.type == CONTROL_LOCATE) {
+        struct control_message reply = store_locate(&follower->store, &call->request.replay);
+        call_answer(call, &reply, -1);
+    } else if (call->request.type == CONTROL_RELEASE) {
+        follower_release(follower, call);
+    } else if (follower_follow(follower, &error)) {
+        call_done(call);
+    } else {
+        call_fail(call, CONTROL_LATER, &error);
+    }
+}
+
+/* A ring that cannot be followed is sm's to replace. */
+static bool follow_existing_rings(struct error *error)
+{
+    bool sound = true;
+    DIR *channels = opendir(layout_channels(&fss.daemon->site).text);
+    for (const struct dirent *entry; sound && channels != NULL && (entry = readdir(channels)) != NULL;) {
+        if (config_name_is_valid(entry->d_name)) {
+            struct follower *follower = find_follower(entry->d_name, error);
+            sound = follower != NULL;
+            if (sound) {
+                follower_follow(follower, error);
+            }
+        }
+    }
+    if (channels != NULL) {
+        closedir(channels);
+    }
+    return sound;
+}
+
+static bool start(struct daemon *daemon, struct error *error)
+{
+    fss.daemon = daemon;
+    fss.catalog = catalog_open(layout_catalog(&daemon->site).text, error);
+    if (fss.catalog == NULL || !follow_existing_rings(error)) {
+        return false;
+    }
+    daemon_set_ready(daemon);
+    return true;
+}
+
+static void exit_if_at_rest(void)
+{
+    bool is_at_rest = fss.is_stopping && !fss.is_checkpointing && fss.catalog != NULL;
+    for (const struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
+        is_at_rest = is_at_rest && follower->is_stopping && !follower->is_busy;
+    }
+    if (!is_at_rest) {
+        return;
+    }
+    int exit_code = EXIT_OK;
+    for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
+        appender_close(&follower->appender);
+        exit_code = follower->appender.outcome == PASS_DONE ? exit_code : EXIT_FAILED;
+        follower->is_busy = true; /* for good, since the catalogue is going */
+    }
+    catalog_close(fss.catalog);
+    fss.catalog = NULL;
+    daemon_exit(fss.daemon, exit_code);
+}
+
+static void checkpoint(void *context)
+{
+    catalog_checkpoint(context);
+}
+
+static void finish_checkpoint(void *context)
+{
+    (void)context;
+    fss.is_checkpointing = false;
+    exit_if_at_rest();
+}
+
+static void tick(void)
+{
+    for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
+        follower_tick(follower);
+    }
+    if (++fss.ticks % TICKS_PER_CHECKPOINT == 0 && !fss.is_checkpointing && !fss.is_stopping) {
+        fss.is_checkpointing = true;
+        loop_offload(checkpoint, finish_checkpoint, fss.catalog);
+    }
+}
+
+static void stop(void)
+{
+    fss.is_stopping = true;
+    for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
+        follower_stop(follower, exit_if_at_rest);
+    }
+    exit_if_at_rest();
+}
+
+int main(int argc, char **argv)
+{
+    static const struct counter_label counters[] = {FSS_COUNTERS(COUNTER_LABEL)};
+    static const struct daemon_parts parts = {
+        .role = ROLE_FSS,
+        .summary = "Stores every channel. Started by dfh run.",
+        .counters = counters,
+        .counter_count = COUNT_OF(counters),
+        .start = start,
+        .serve = serve,
+        .tick = tick,
+        .stop = stop,
+    };
+    return daemon_main(&parts, argc, argv);
+}

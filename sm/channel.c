@@ -1,0 +1,200 @@
+#include "sm/channel.h"
+
+#include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/channel/ring_record.h"
+#include "common/channel/writer.h"
+#include "common/config/layout.h"
+
+static const struct channel_config *config_of(const struct channel *channel)
+{
+    return config_channel(channel->daemon->config, channel->name);
+}
+
+static struct ring_settings settings_of(const struct channel_config *config)
+{
+    struct ring_settings settings = {
+        .capacity = config->ring_size,
+        .source = config->source,
+        .overflow = config->overflow,
+        .persist = config->persist,
+    };
+    text_copy(settings.schema, sizeof settings.schema, config->schema->name);
+    return settings;
+}
+
+static void close_ring(struct channel *channel)
+{
+    readers_close(&channel->readers);
+    ring_close(&channel->ring);
+}
+
+static bool open_ring(struct channel *channel, struct error *error)
+{
+    if (ring_open(&channel->ring, channel->folder.text, false, error) &&
+        (ring_record_names(&channel->daemon->site, channel->name, &channel->ring) ||
+         error_set(error, "its ring does not belong to this store")) &&
+        readers_open(&channel->readers, channel->folder.text, &channel->ring, true, error)) {
+        return true;
+    }
+    close_ring(channel);
+    return false;
+}
+
+/* NULL if there is nothing wrong with it. */
+static const char *fault_of_ring(const struct channel *channel)
+{
+    const struct channel_config *config = config_of(channel);
+    if (config == NULL) {
+        return "it is no longer configured";
+    }
+    struct ring_settings settings = settings_of(config);
+    if (memcmp(&settings, &channel->ring.header->settings, sizeof settings) != 0) {
+        return "its settings have changed";
+    }
+    if (!ring_is_in(&channel->ring, channel->folder.text) ||
+        !readers_are_in(&channel->readers, channel->folder.text)) {
+        return "its files have been deleted";
+    }
+    if (readers_are_retired(&channel->readers)) {
+        return "the store has let go of it";
+    }
+    return ring_record_names(&channel->daemon->site, channel->name, &channel->ring) ? NULL
+                                                                                    : "its store has been deleted";
+}
+
+static void fail(struct channel *channel)
+{
+    channel->state = CHANNEL_FAILED;
+    alarm_raise(&channel->daemon->monitor, "channel_failed", channel->name, "%s", channel->problem.text);
+}
+
+/* A channel that is not stored has only its last ring to go by. */
+static void describe_transient_past(const struct ring *ring, struct ring_past *past)
+{
+    memset(past, 0, sizeof *past);
+    past->tail = TAIL_OF_NEW_CHANNEL;
+    if (ring->header == NULL) {
+        return;
+    }
+    past->may_have_lost = ring_has_writer(ring);
+    past->tail = ring_tail(ring);
+    struct session session;
+    for (uint64_t ordinal = tail_session(&past->tail); ring_session(ring, &past->tail, ordinal, &session);
+         ordinal--) {
+        past->sessions[ordinal % RING_SESSIONS] = session;
+    }
+}
+
+/* Nobody can write to the ring until its readers' region exists, and by then the store has its record. */
+static bool create_ring(struct channel *channel, const struct channel_config *config, struct ring_past past,
+                        struct error *error)
+{
+    if (!config->persist) {
+        describe_transient_past(&channel->ring, &past);
+    }
+    const char *folder = channel->folder.text;
+    struct identity identity = identity_random();
+    struct ring_settings settings = settings_of(config);
+    if (!folder_create(folder, error) || !ring_create(folder, identity, &settings, &past, error) ||
+        !ring_record_write(&channel->daemon->site, channel->name, identity, error) ||
+        !readers_create(folder, identity, past.tail.next, error)) {
+        return false;
+    }
+    close_ring(channel);
+    return open_ring(channel, error);
+}
+
+static void on_released(void *context, const struct control_message *reply)
+{
+    struct channel *channel = context;
+    const struct channel_config *config = config_of(channel);
+    channel->is_asking = false;
+    channel->problem = reply->text;
+    if (reply->type == CONTROL_LATER) {
+        return;
+    }
+    if (config == NULL) {
+        close_ring(channel);
+        folder_remove(channel->folder.text);
+        channel->state = CHANNEL_GONE;
+    } else if (reply->type == CONTROL_DONE && create_ring(channel, config, reply->past, &channel->problem)) {
+        channel->state = CHANNEL_NEEDS_STORE;
+    } else {
+        fail(channel);
+    }
+    if (channel->state != CHANNEL_FAILED) {
+        alarm_clear(&channel->daemon->monitor, "channel_failed", channel->name);
+        channel_tend(channel);
+    }
+    channel->on_change();
+}
+
+static void on_followed(void *context, const struct control_message *reply)
+{
+    struct channel *channel = context;
+    channel->is_asking = false;
+    if (reply->type == CONTROL_DONE && channel->state == CHANNEL_NEEDS_STORE) {
+        channel->state = CHANNEL_READY;
+        channel->on_change();
+    }
+}
+
+static void ask_store(struct channel *channel, enum control_type type, reply_handler *handler)
+{
+    if (!channel->is_asking) {
+        struct control_message request = control_request(type, channel->name);
+        struct error unreachable;
+        channel->is_asking = service_ask(&channel->daemon->site, "fss", &request, handler, channel, &unreachable);
+    }
+}
+
+/* Opening a ring as its writer ends a session that cannot be continued, so consumers hear of that now. */
+static void end_lost_session(const struct channel *channel)
+{
+    const struct ring_header *header = channel->ring.header;
+    if (header->past.may_have_lost && header->settings.source == SOURCE_APP && ring_head(&channel->ring) == 0 &&
+        tail_is_in_session(&header->past.tail)) {
+        struct writer *writer = memory_zeroed(sizeof *writer);
+        struct error ignored;
+        if (writer_open(writer, channel->folder.text, &ignored)) {
+            log_line("session %s of %s ends: its ring was lost", writer->session.name, channel->name);
+            writer_close(writer);
+        }
+        free(writer);
+    }
+}
+
+void channel_tend(struct channel *channel)
+{
+    const struct channel_config *config = config_of(channel);
+    const char *fault = channel_has_ring(channel) ? fault_of_ring(channel) : NULL;
+    if (fault != NULL) {
+        log_line("retiring the ring of %s: %s", channel->name, fault);
+        readers_retire(&channel->readers, channel->folder.text);
+    }
+    if (fault != NULL || (channel->state == CHANNEL_GONE && config != NULL)) {
+        channel->state = CHANNEL_NEEDS_RING;
+    }
+    if (channel_has_ring(channel) && config != NULL) {
+        atomic_store(&channel->readers.region->sync_interval_ns, config->sync_interval_ns);
+        atomic_store(&channel->readers.region->sync_count, config->sync_count);
+        end_lost_session(channel);
+    }
+    if (channel->state == CHANNEL_NEEDS_STORE) {
+        ask_store(channel, CONTROL_FOLLOW, on_followed);
+    } else if (channel->state == CHANNEL_NEEDS_RING || channel->state == CHANNEL_FAILED) {
+        ask_store(channel, CONTROL_RELEASE, on_released);
+    }
+}
+
+struct channel *channel_open(struct daemon *daemon, const char *name, void (*on_change)(void))
+{
+    struct channel *channel = memory_zeroed(sizeof *channel);
+    text_copy(channel->name, sizeof channel->name, name);
+    channel->daemon = daemon;
+    channel->folder = layout_channel(&daemon->site, name);
+    channel->on_change = on_change;
+    channel->state = open_ring(channel, &channel->problem) ? CHANNEL_NEEDS_STORE : CHANNEL_NEEDS_RING;
+    return channel;
+}
