@@ -159,7 +159,8 @@ static void flush(struct connection *connection)
 bool connection_deliver(struct connection *connection)
 {
     for (int sends = 0; sends < SENDS_PER_TURN; sends++) {
-        bool may_have_more = connection->cursor != NULL && (connection->is_lending || take_from_cursor(connection));
+        bool may_have_more =
+            connection->cursor != NULL && (connection->is_lending || take_from_cursor(connection));
         if (connection->is_blocked && connection->is_lending) {
             return false;
         }
@@ -180,7 +181,8 @@ static void on_checked(void *context, bool is_admitted)
     watch_set(connection->watch, WATCH_READ);
     if (is_admitted) {
         enter(connection, CONNECTION_FINDING_START);
-        connection->cursor = cursor_open(connection->agent->attachment, login->start.session, login->start.seq);
+        connection->cursor =
+            cursor_open(connection->agent->attachment, login->start.session, login->start.seq);
     } else {
         reject(connection, SOUP_BAD_CREDENTIALS, "wrong user or password");
     }
@@ -194,7 +196,8 @@ static void receive(struct connection *connection)
     if (got < 0 && errno == EAGAIN) {
         return;
     }
-    enum soup_request request = got > 0 ? soup_inbox_take(&connection->inbox, bytes, (size_t)got) : SOUP_ASKS_LOGOUT;
+    enum soup_request request =
+        got > 0 ? soup_inbox_take(&connection->inbox, bytes, (size_t)got) : SOUP_ASKS_LOGOUT;
     if (connection->state != CONNECTION_AWAITING_LOGIN) {
         connection->ticks_since_heard = 0;
     }
@@ -239,7 +242,8 @@ void connection_tick(struct connection *connection)
     if (connection->ticks_since_heard > 1 && tcp_is_stalled(connection->socket)) {
         connection->ticks_since_heard = 0;
     } else if (silence_ns >= config->timeout_ns) {
-        connection_close(connection, connection->state == CONNECTION_STREAMING ? "it has fallen silent" : NULL);
+        connection_close(connection,
+                         connection->state == CONNECTION_STREAMING ? "it has fallen silent" : NULL);
     }
     if (connection->state == CONNECTION_STREAMING && ++connection->ticks_since_sent >= HEARTBEAT_TICKS &&
         outbox_is_empty(&connection->outbox)) {

@@ -1,5 +1,5 @@
-/* One SoupBinTCP connection of a customer. It takes from its cursor only when its socket has taken all that it
- * had, so a stalled customer holds one buffer and no more. Loop thread only. */
+/* One SoupBinTCP connection of a customer. It takes from its cursor only when its socket has taken all that
+ * it had, so a stalled customer holds one buffer and no more. Loop thread only. */
 #pragma once
 
 #include "common/channel/cursor.h"
@@ -14,7 +14,8 @@ enum connection_state {
     CONNECTION_FINDING_START,
     CONNECTION_STREAMING,
     CONNECTION_SAYING_GOODBYE,
-    CONNECTION_LINGERING, /* closing with input unread would reset it, and could cost the peer the last bytes */
+    CONNECTION_LINGERING, /* closing with input unread would reset it, and could cost the peer the last bytes
+                           */
     CONNECTION_CLOSED,    /* its agent frees it */
 };
 

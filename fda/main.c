@@ -35,16 +35,10 @@ static void deliver(void)
 {
     uint64_t sent_before = counter_get(agent.monitor, COUNTER_messages);
     bool has_more = false;
-    for (int round = 0; round < 2; round++) {
-        uint64_t generation = agent.attachment->generation;
-        for (struct connection *connection = agent.connections; connection != NULL; connection = connection->next) {
-            has_more |= connection_deliver(connection);
-        }
-        /* Messages go first. A new ring takes a second round, in which the cursors find their places in it. */
-        attachment_tend(agent.attachment);
-        if (generation == agent.attachment->generation) {
-            break;
-        }
+    attachment_tend(agent.attachment);
+    for (struct connection *connection = agent.connections; connection != NULL;
+         connection = connection->next) {
+        has_more |= connection_deliver(connection);
     }
     free_closed_connections();
     bool may_spin = agent.config->spin_ns > 0 && counter_get(agent.monitor, COUNTER_messages) != sent_before;
@@ -70,7 +64,8 @@ static void on_channel_ready(void *context, int ready)
 static void make_way(void)
 {
     struct connection *oldest = NULL;
-    for (struct connection *connection = agent.connections; connection != NULL; connection = connection->next) {
+    for (struct connection *connection = agent.connections; connection != NULL;
+         connection = connection->next) {
         if (connection->state == CONNECTION_AWAITING_LOGIN || connection->state == CONNECTION_LINGERING) {
             oldest = connection;
         }
@@ -115,7 +110,8 @@ static void tick(void)
     if (agent.attachment == NULL) {
         return;
     }
-    for (struct connection *connection = agent.connections; connection != NULL; connection = connection->next) {
+    for (struct connection *connection = agent.connections; connection != NULL;
+         connection = connection->next) {
         connection_tick(connection);
     }
     deliver();

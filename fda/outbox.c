@@ -13,7 +13,8 @@ void outbox_add(struct outbox *outbox, const void *bytes, size_t size)
 
 bool outbox_send(struct outbox *outbox, int socket)
 {
-    struct msghdr message = {.msg_iov = outbox->pieces + outbox->first, .msg_iovlen = outbox->end - outbox->first};
+    struct msghdr message = {.msg_iov = outbox->pieces + outbox->first,
+                             .msg_iovlen = outbox->end - outbox->first};
     ssize_t result = sendmsg(socket, &message, MSG_NOSIGNAL);
     if (result < 0) {
         return errno == EAGAIN;

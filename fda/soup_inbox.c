@@ -17,7 +17,8 @@ static enum soup_request judge(struct soup_inbox *inbox)
         return soup_read_login(inbox->packet, &inbox->login) ? SOUP_ASKS_LOGIN : SOUP_SENT_GARBAGE;
     }
     inbox->size = 0;
-    if (whole_size >= SOUP_HEADER_SIZE && (type == SOUP_DEBUG || (type == SOUP_UNSEQUENCED && inbox->has_login))) {
+    if (whole_size >= SOUP_HEADER_SIZE &&
+        (type == SOUP_DEBUG || (type == SOUP_UNSEQUENCED && inbox->has_login))) {
         inbox->ignored = whole_size - SOUP_HEADER_SIZE;
         return SOUP_ASKS_NOTHING;
     }

@@ -11,7 +11,8 @@ enum {
     WRITE_SIZE = 2 * 1024 * 1024,
     WRITES_PER_PASS = 4,
 };
-_Static_assert((WRITE_SIZE / INDEX_SPACING + 2) * WRITES_PER_PASS <= PROGRESS_ENTRIES, "a pass's entries fit");
+_Static_assert((WRITE_SIZE / INDEX_SPACING + 2) * WRITES_PER_PASS <= PROGRESS_ENTRIES,
+               "a pass's entries fit");
 
 /* One write in the making. */
 struct stage {
@@ -40,14 +41,16 @@ void appender_init(struct appender *appender, const char *folder, const struct s
 static bool fail(struct appender *appender, const char *action, struct position segment)
 {
     appender->outcome = PASS_FAILED;
-    return error_set(&appender->problem, "cannot %s %s: %m", action, segment_path(appender->folder, segment).text);
+    return error_set(&appender->problem, "cannot %s %s: %m", action,
+                     segment_path(appender->folder, segment).text);
 }
 
 static bool sync_segment(struct appender *appender)
 {
     if (!appender->is_synced) {
         appender->is_synced =
-            (fdatasync(appender->fd) == 0 || fail(appender, "sync", state_segment(&appender->progress.state))) &&
+            (fdatasync(appender->fd) == 0 ||
+             fail(appender, "sync", state_segment(&appender->progress.state))) &&
             (appender->folder_is_synced || folder_sync(appender->folder, &appender->problem));
         appender->folder_is_synced = appender->is_synced;
         appender->outcome = appender->is_synced ? appender->outcome : PASS_BROKEN;
@@ -68,14 +71,16 @@ void appender_close(struct appender *appender)
 static bool open_segment(struct appender *appender, const struct stage *stage)
 {
     struct path path = segment_path(appender->folder, stage->segment);
-    appender->fd = open(path.text, O_RDWR | O_CLOEXEC | (stage->starts_segment ? O_CREAT | O_TRUNC : 0), FILE_MODE);
+    appender->fd =
+        open(path.text, O_RDWR | O_CLOEXEC | (stage->starts_segment ? O_CREAT | O_TRUNC : 0), FILE_MODE);
     if (appender->fd < 0 ||
         file_read_at(appender->fd, appender->last_page, stage->size, stage->offset) != (ssize_t)stage->size) {
         fail(appender, "open", stage->segment);
         file_close(&appender->fd);
         return false;
     }
-    /* Several times as fast as writing through the page cache. A file system that refuses it works without. */
+    /* Several times as fast as writing through the page cache. A file system that refuses it works without.
+     */
     fcntl(appender->fd, F_SETFL, O_DIRECT);
     appender->folder_is_synced = false;
     return true;
@@ -215,7 +220,8 @@ void appender_pass(struct appender *appender, const struct ring *ring, uint64_t 
     appender->outcome = PASS_DONE;
     appender->bytes_written = 0;
     appender->lost_count = 0;
-    for (int i = 0; i < WRITES_PER_PASS && appender->outcome == PASS_DONE && tail->next.session == session; i++) {
+    for (int i = 0; i < WRITES_PER_PASS && appender->outcome == PASS_DONE && tail->next.session == session;
+         i++) {
         appender->is_adrift = appender->is_adrift && !ring_seek(ring, tail->next, &appender->ring_pos);
         if (!appender->is_adrift && appender->ring_pos >= head_pos) {
             break;

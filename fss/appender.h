@@ -1,4 +1,5 @@
-/* Copies blocks from a ring to a store's segments. It blocks, so it runs off the loop: one thread at a time. */
+/* Copies blocks from a ring to a store's segments. It blocks, so it runs off the loop: one thread at a time.
+ */
 #pragma once
 
 #include "common/channel/ring.h"

@@ -96,9 +96,10 @@ static bool open_handles(struct catalog *catalog, struct error *error)
     environment->set_flags(environment, DB_TXN_WRITE_NOSYNC, 1);
     environment->log_set_config(environment, DB_LOG_AUTO_REMOVE, 1);
     catalog->database = NULL;
-    int result = environment->open(
-        environment, catalog->folder.text,
-        DB_CREATE | DB_PRIVATE | DB_THREAD | DB_RECOVER | DB_INIT_MPOOL | DB_INIT_LOG | DB_INIT_TXN, FILE_MODE);
+    int result = environment->open(environment, catalog->folder.text,
+                                   DB_CREATE | DB_PRIVATE | DB_THREAD | DB_RECOVER | DB_INIT_MPOOL |
+                                       DB_INIT_LOG | DB_INIT_TXN,
+                                   FILE_MODE);
     if (result == 0) {
         check(catalog, db_create(&catalog->database, environment, 0));
         catalog->database->set_flags(catalog->database, DB_CHKSUM);
@@ -107,7 +108,8 @@ static bool open_handles(struct catalog *catalog, struct error *error)
     }
     if (result != 0) {
         close_handles(catalog);
-        return error_set(error, "cannot open the catalogue in %s: %s", catalog->folder.text, db_strerror(result));
+        return error_set(error, "cannot open the catalogue in %s: %s", catalog->folder.text,
+                         db_strerror(result));
     }
     return true;
 }
@@ -194,7 +196,8 @@ bool catalog_session(struct catalog *catalog, const char *channel, uint64_t ordi
 }
 
 /* Moves the cursor, and leaves what it finds in `key` and `entry`. */
-static bool move(struct catalog *catalog, DBC *cursor, uint32_t how, struct key *key, struct index_entry *entry)
+static bool move(struct catalog *catalog, DBC *cursor, uint32_t how, struct key *key,
+                 struct index_entry *entry)
 {
     DBT key_buffer = buffer_of(key, sizeof *key);
     DBT value_buffer = buffer_of(entry, sizeof *entry);
@@ -215,8 +218,8 @@ void catalog_rewind(struct catalog *catalog, const char *channel, const struct s
         const struct key first = key_of(channel, table, state->tail.next, time_ns);
         struct key key = first;
         struct index_entry ignored;
-        for (uint32_t how = DB_SET_RANGE;
-             move(catalog, cursor, how, &key, &ignored) && memcmp(&key, &first, offsetof(struct key, session)) == 0;
+        for (uint32_t how = DB_SET_RANGE; move(catalog, cursor, how, &key, &ignored) &&
+                                          memcmp(&key, &first, offsetof(struct key, session)) == 0;
              how = DB_NEXT) {
             check(catalog, cursor->del(cursor, 0));
         }
@@ -227,7 +230,8 @@ void catalog_rewind(struct catalog *catalog, const char *channel, const struct s
 }
 
 /* The first entry from `sought` on, or the last one before it, if that is of the same session. */
-static bool find_entry(struct catalog *catalog, const struct key sought, bool before, struct index_entry *entry)
+static bool find_entry(struct catalog *catalog, const struct key sought, bool before,
+                       struct index_entry *entry)
 {
     DBC *cursor;
     check(catalog, catalog->database->cursor(catalog->database, NULL, &cursor, 0));
@@ -243,8 +247,8 @@ static bool find_entry(struct catalog *catalog, const struct key sought, bool be
 bool catalog_entry_before(struct catalog *catalog, const char *channel, struct position at,
                           struct index_entry *entry)
 {
-    return find_entry(catalog, key_of(channel, TABLE_NUMBERS, (struct position){at.session, at.seq + 1}, 0), true,
-                      entry);
+    return find_entry(catalog, key_of(channel, TABLE_NUMBERS, (struct position){at.session, at.seq + 1}, 0),
+                      true, entry);
 }
 
 bool catalog_entry_older(struct catalog *catalog, const char *channel, struct position at, int64_t time_ns,

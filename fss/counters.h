@@ -2,8 +2,8 @@
 
 #include "common/monitor/monitor.h"
 
-#define FSS_COUNTERS(X)                                                        \
-    X(bytes_stored, COUNTER, "bytes", "Bytes of blocks written to segments")   \
+#define FSS_COUNTERS(X)                                                          \
+    X(bytes_stored, COUNTER, "bytes", "Bytes of blocks written to segments")     \
     X(syncs, COUNTER, "syncs", "Times that a channel's data was forced to disk") \
     X(messages_lost, COUNTER, "messages", "Messages that left a ring without being in the store")
 

@@ -88,7 +88,8 @@ static bool is_all_synced(const struct follower *follower, uint64_t head_pos)
     return !appender->is_adrift && appender->is_synced && appender->ring_pos >= head_pos;
 }
 
-/* A writer that is still there may yet publish one block, which consumers could see and the store will not. */
+/* A writer that is still there may yet publish one block, which consumers could see and the store will not.
+ */
 static void let_go_of_ring(struct follower *follower, bool has_writer)
 {
     const struct site *site = &follower->daemon->site;
@@ -155,7 +156,8 @@ static uint64_t plan(struct follower *follower, uint64_t head_pos)
     uint64_t allowance = messages_until_due(follower);
     uint64_t wanted_pos = allowance > 0 ? atomic_load(&follower->ring.header->sync_wanted_pos) : head_pos;
     follower->due_pos = wanted_pos > follower->due_pos ? wanted_pos : follower->due_pos;
-    bool is_due = appender->is_adrift || follower->due_pos > atomic_load(&follower->readers.region->synced_pos);
+    bool is_due =
+        appender->is_adrift || follower->due_pos > atomic_load(&follower->readers.region->synced_pos);
     if (follower->is_stopping && !is_due) {
         return NO_POS;
     }

@@ -38,5 +38,6 @@ void follower_release(struct follower *follower, struct call *call);
 
 void follower_tick(struct follower *follower);
 
-/* Syncs what has been published, and retires a ring that has no writer. Calls back whenever it comes to rest. */
+/* Syncs what has been published, and retires a ring that has no writer. Calls back whenever it comes to rest.
+ */
 void follower_stop(struct follower *follower, void (*on_stopped)(void));

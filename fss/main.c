@@ -1,7 +1,5 @@
 /* The feed store server: makes every channel durable, and says where history lies. It learns of channels from
  * their rings and from sm, so no change of configuration restarts it. */
-#include <dirent.h>
-
 #include "common/base/memory.h"
 #include "common/config/layout.h"
 #include "fss/counters.h"
@@ -32,10 +30,13 @@ static struct follower *find_follower(const char *channel, struct error *error)
         return NULL;
     }
     follower = follower_open(fss.daemon, fss.catalog, channel, error);
-    if (follower != NULL) {
-        follower->next = fss.followers;
-        fss.followers = follower;
+    if (follower == NULL) {
+        alarm_raise(&fss.daemon->monitor, "store_failing", channel, "%s", error->text);
+        return NULL;
     }
+    alarm_clear(&fss.daemon->monitor, "store_failing", channel);
+    follower->next = fss.followers;
+    fss.followers = follower;
     return follower;
 }
 
@@ -62,32 +63,24 @@ static void serve(struct call *call)
 }
 
 /* A ring that cannot be followed is sm's to replace. */
-static bool follow_existing_rings(struct error *error)
+static void follow_existing_ring(void *context, const char *channel)
 {
-    bool sound = true;
-    DIR *channels = opendir(layout_channels(&fss.daemon->site).text);
-    for (const struct dirent *entry; sound && channels != NULL && (entry = readdir(channels)) != NULL;) {
-        if (config_name_is_valid(entry->d_name)) {
-            struct follower *follower = find_follower(entry->d_name, error);
-            sound = follower != NULL;
-            if (sound) {
-                follower_follow(follower, error);
-            }
-        }
+    (void)context;
+    struct error ignored;
+    struct follower *follower = find_follower(channel, &ignored);
+    if (follower != NULL) {
+        follower_follow(follower, &ignored);
     }
-    if (channels != NULL) {
-        closedir(channels);
-    }
-    return sound;
 }
 
 static bool start(struct daemon *daemon, struct error *error)
 {
     fss.daemon = daemon;
     fss.catalog = catalog_open(layout_catalog(&daemon->site).text, error);
-    if (fss.catalog == NULL || !follow_existing_rings(error)) {
+    if (fss.catalog == NULL) {
         return false;
     }
+    layout_visit_channels(&daemon->site, follow_existing_ring, NULL);
     daemon_set_ready(daemon);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "fss/progress.h"
 
-void progress_note(struct progress *progress, const struct block *block, uint64_t segment_seq, uint64_t offset)
+void progress_note(struct progress *progress, const struct block *block, uint64_t segment_seq,
+                   uint64_t offset)
 {
     struct store_state *state = &progress->state;
     if (block->kind == BLOCK_START || segment_seq != state->segment_seq) {

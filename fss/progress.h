@@ -1,5 +1,5 @@
-/* How far a channel's store reaches, and the index entries that new blocks call for. Storing and recovery both
- * go through here, so a rebuilt index is the one that storing would have written. */
+/* How far a channel's store reaches, and the index entries that new blocks call for. Storing and recovery
+ * both go through here, so a rebuilt index is the one that storing would have written. */
 #pragma once
 
 #include "common/channel/block.h"

@@ -26,7 +26,8 @@ static int is_segment(const struct dirent *entry)
 /* Whether the catalogue's last synced block is where it says. */
 static bool matches_segments(struct recovery *recovery, const struct store_state *state)
 {
-    int fd = open(segment_path(recovery->store->folder.text, state_segment(state)).text, O_RDONLY | O_CLOEXEC);
+    int fd =
+        open(segment_path(recovery->store->folder.text, state_segment(state)).text, O_RDONLY | O_CLOEXEC);
     segment_scan_init(&recovery->scan, fd, state->session.ordinal, state->last_offset, state->end_offset);
     const struct block *block = segment_scan_next(&recovery->scan);
     struct tail tail = block != NULL ? tail_after(block) : TAIL_OF_NEW_CHANNEL;
@@ -111,8 +112,8 @@ static bool trim_segment(const struct recovery *recovery, struct position segmen
         return true;
     }
     if ((uint64_t)status.st_size > kept) {
-        log_line("trimming %" PRIu64 " bytes that hold no whole block off %s", (uint64_t)status.st_size - kept,
-                 path.text);
+        log_line("trimming %" PRIu64 " bytes that hold no whole block off %s",
+                 (uint64_t)status.st_size - kept, path.text);
     }
     return (kept > 0 ? truncate(path.text, (off_t)kept) : unlink(path.text)) == 0 ||
            error_set(error, "cannot trim %s: %m", path.text);
@@ -132,7 +133,8 @@ static bool read_and_trim(struct recovery *recovery, struct error *error)
         sound = segment_parse_name(names[i]->d_name, &segment) && read_segment(recovery, segment, error);
     }
     for (int i = 0; i < count; i++) {
-        sound = sound && segment_parse_name(names[i]->d_name, &segment) && trim_segment(recovery, segment, error);
+        sound =
+            sound && segment_parse_name(names[i]->d_name, &segment) && trim_segment(recovery, segment, error);
         free(names[i]);
     }
     free(names);

@@ -6,7 +6,8 @@
 static struct session session_of(const struct store *store, uint64_t ordinal)
 {
     struct session session;
-    return catalog_session(store->catalog, store->channel, ordinal, &session) ? session : session_unknown(ordinal);
+    return catalog_session(store->catalog, store->channel, ordinal, &session) ? session
+                                                                              : session_unknown(ordinal);
 }
 
 static uint64_t last_session_named(const struct store *store, const char *name)
@@ -27,7 +28,8 @@ static struct location locate(const struct store *store, struct position from, i
     }
     struct location location = {.session = session_of(store, from.session), .from = from};
     if (catalog_entry_before(store->catalog, store->channel, from, &entry)) {
-        bool is_last = from.session == store->state.session.ordinal && entry.segment_seq == store->state.segment_seq;
+        bool is_last =
+            from.session == store->state.session.ordinal && entry.segment_seq == store->state.segment_seq;
         location.segment_seq = entry.segment_seq;
         location.offset = entry.offset;
         location.end_offset = is_last ? store->state.end_offset : UINT64_MAX;
@@ -35,7 +37,8 @@ static struct location locate(const struct store *store, struct position from, i
     if (catalog_segment_after(store->catalog, store->channel, from, &entry)) {
         location.end_seq = entry.at.seq;
     } else {
-        location.end_seq = location.session.end_seq != 0 ? location.session.end_seq : store->state.tail.next.seq;
+        location.end_seq =
+            location.session.end_seq != 0 ? location.session.end_seq : store->state.tail.next.seq;
     }
     return location;
 }

@@ -12,8 +12,8 @@ struct store {
     struct position acknowledged; /* past the tail if recovery found less than had been synced */
 };
 
-/* Finds where the segments end, cuts off a torn tail, and brings the catalogue into line, from the start if it
- * does not match them. Afterwards all is synced. */
+/* Finds where the segments end, cuts off a torn tail, and brings the catalogue into line, from the start if
+ * it does not match them. Afterwards all is synced. */
 bool store_recover(struct store *store, struct error *error);
 
 /* The answer to CONTROL_LOCATE. */

@@ -25,8 +25,7 @@ int command_check(int argc, char **argv)
     };
     struct command_line line = command_parse(&command, argc, argv);
     struct error error;
-    struct path path;
-    struct config *config = config_find(line.config, &path, &error) ? config_load(path.text, &error) : NULL;
+    struct config *config = config_find_and_load(line.config, &error);
     if (config == NULL || !config_check_files(config, &error)) {
         config_free(config);
         return command_fail(EXIT_USAGE, "%s", error.text);
@@ -36,8 +35,8 @@ int command_check(int argc, char **argv)
             warn_of_unreadable_source(&config->channels[i]);
         }
     }
-    command_fail(EXIT_OK, "%s is valid (channels: %zu, customers: %zu)", path.text, config->channel_count,
-                 config->customer_count);
+    command_fail(EXIT_OK, "%s is valid (channels: %zu, customers: %zu)", config->path.text,
+                 config->channel_count, config->customer_count);
     config_free(config);
     return EXIT_OK;
 }

@@ -10,5 +10,6 @@ enum reload_outcome {
     RELOAD_FAILED,      /* a process that it changed could not start, or the set runs without a supervisor */
 };
 
-/* Returns once the outcome is known. `error` says why for all but RELOAD_APPLIED. */
+/* Returns once the outcome is known, with the reason in `error`. After RELOAD_APPLIED that is blank, unless a
+ * process that the change left alone is failing. */
 enum reload_outcome reload_request(const struct site *site, struct error *error);

@@ -31,8 +31,8 @@ static enum agent_outcome declare_damage(const struct location *location, uint64
 {
     reply->type = CONTROL_NOTICE;
     reply->notice = notice_of_loss(&location->session, location->from, end_seq, "damaged in the store");
-    log_line("%s is damaged or missing: session %s lacks what lies from number %" PRIu64 " up to %" PRIu64, path,
-             location->session.name, location->from.seq, end_seq);
+    log_line("%s is damaged or missing: session %s lacks what lies from number %" PRIu64 " up to %" PRIu64,
+             path, location->session.name, location->from.seq, end_seq);
     return AGENT_FOUND_DAMAGE;
 }
 
@@ -82,7 +82,8 @@ enum agent_outcome agent_answer(const char *store_folder, const struct location 
         reply->notice = notice_start(&location->session);
         return AGENT_ANSWERED;
     }
-    struct path path = segment_path(store_folder, (struct position){location->from.session, location->segment_seq});
+    struct path path =
+        segment_path(store_folder, (struct position){location->from.session, location->segment_seq});
     int fd = open(path.text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         return errno == ENOENT ? declare_damage(location, location->end_seq, path.text, reply)

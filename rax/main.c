@@ -9,9 +9,9 @@
 #include "common/daemon/daemon.h"
 #include "rax/queue.h"
 
-#define RAX_COUNTERS(X)                                            \
-    X(requests, COUNTER, "requests", "Replays asked for")          \
-    X(agents, GAUGE, "agents", "Replay agents running")            \
+#define RAX_COUNTERS(X)                                   \
+    X(requests, COUNTER, "requests", "Replays asked for") \
+    X(agents, GAUGE, "agents", "Replay agents running")   \
     X(queued, GAUGE, "requests", "Requests waiting for an agent")
 
 enum { RAX_COUNTERS(COUNTER_INDEX) };
@@ -54,9 +54,9 @@ static bool start_agent(const struct call *call, struct error *error)
     const struct site *site = &rax.daemon->site;
     const char *const arguments[] = {"dfh-ra", site->state_dir.text, site->run_dir.text, NULL};
     char *channel = memory_copy_text(call->request.channel);
-    bool started =
-        (control_send(pair[0], &call->request, call->socket) || error_set(error, "cannot start an agent: %m")) &&
-        child_start(arguments, pair[1], on_agent_exit, channel, error) != NULL;
+    bool started = (control_send(pair[0], &call->request, call->socket) ||
+                    error_set(error, "cannot start an agent: %m")) &&
+                   child_start(arguments, pair[1], on_agent_exit, channel, error) != NULL;
     if (!started) {
         free(channel);
     }

@@ -1,4 +1,5 @@
-/* Requests that wait for an agent. Those who ask take turns, so one with many requests delays another by one. */
+/* Requests that wait for an agent. Those who ask take turns, so one with many requests delays another by one.
+ */
 #pragma once
 
 #include <stddef.h>

@@ -1,5 +1,5 @@
-/* The replay agent: answers one request and exits. It hands the cursor a descriptor to read from, so a stalled
- * customer never holds an agent. The exit code tells rax what it met. */
+/* The replay agent: answers one request and exits. It hands the cursor a descriptor to read from, so a
+ * stalled customer never holds an agent. The exit code tells rax what it met. */
 #include <unistd.h>
 
 #include "common/base/command.h"
@@ -12,8 +12,8 @@ enum { STORE_TIMEOUT_MS = 2000 };
 
 int main(int argc, char **argv)
 {
-    static const struct command command = {"dfh-ra STATE_DIR RUN_DIR", "Answers one replay. Started by dfh-rax.",
-                                           NULL, 2, 2};
+    static const struct command command = {"dfh-ra STATE_DIR RUN_DIR",
+                                           "Answers one replay. Started by dfh-rax.", NULL, 2, 2};
     struct command_line line = command_parse(&command, argc, argv);
     struct site site = {path_format("%s", line.operands[0]), path_format("%s", line.operands[1])};
     log_open("ra");
@@ -32,5 +32,7 @@ int main(int argc, char **argv)
         outcome = agent_answer(layout_store(&site, request.channel).text, &location, &reply, &segment);
     }
     control_send(cursor, &reply, segment);
-    return outcome == AGENT_ANSWERED ? EXIT_OK : outcome == AGENT_FOUND_DAMAGE ? EXIT_INCOMPLETE : EXIT_FAILED;
+    return outcome == AGENT_ANSWERED       ? EXIT_OK
+           : outcome == AGENT_FOUND_DAMAGE ? EXIT_INCOMPLETE
+                                           : EXIT_FAILED;
 }

@@ -240,7 +240,8 @@ static void pick_up(void)
         give_up_for_now(problem);
         return;
     }
-    if (session->source == SOURCE_FILE && identity_equal(session->origin.file_state, state_of(&file.opened))) {
+    if (session->source == SOURCE_FILE &&
+        identity_equal(session->origin.file_state, state_of(&file.opened))) {
         take_up_session();
         return;
     }
@@ -276,7 +277,8 @@ static void tick(void)
 static bool start(struct receiver *receiver, struct error *error)
 {
     file.receiver = receiver;
-    file.date = receiver->config->date != 0 ? receiver->config->date : calendar_date_in_file_name(file_path());
+    file.date =
+        receiver->config->date != 0 ? receiver->config->date : calendar_date_in_file_name(file_path());
     file.hash = XXH3_createState();
     if (file.hash == NULL) {
         return error_set(error, "out of memory");

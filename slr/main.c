@@ -3,7 +3,7 @@
 #include "common/config/layout.h"
 #include "slr/receiver.h"
 
-enum { RETRY_NS = 5 * NS_PER_MS, ANSWER_TIMEOUT_MS = 1000 };
+enum { RETRY_NS = 5 * NS_PER_MS, ANSWER_TIMEOUT_MS = 250 };
 
 static struct receiver receiver;
 static const struct source *source; /* NULL until the ring is open */
@@ -12,8 +12,8 @@ static struct timer *retry;
 static void open_channel(void *context)
 {
     struct daemon *daemon = context;
-    struct control_message request = control_request(CONTROL_FIND, receiver.config->name);
-    struct control_message reply = control_call(&daemon->site, "sm", &request, ANSWER_TIMEOUT_MS);
+    struct control_message reply =
+        control_find_channel(&daemon->site, receiver.config->name, ANSWER_TIMEOUT_MS);
     struct path folder = layout_channel(&daemon->site, receiver.config->name);
     if (reply.type != CONTROL_DONE || !writer_open(&receiver.writer, folder.text, &reply.text)) {
         timer_start(retry, RETRY_NS);

@@ -54,7 +54,8 @@ int64_t pace_note(struct pace *pace, const struct binary_file_batch *batch, int6
         pace->first_time_ns = batch->next_time_ns;
         return 0;
     } else {
-        wait_ns = pace->start_ns + bounded((double)(batch->next_time_ns - pace->first_time_ns) / pace->speed) - now_ns;
+        wait_ns = pace->start_ns +
+                  bounded((double)(batch->next_time_ns - pace->first_time_ns) / pace->speed) - now_ns;
     }
     return wait_ns > SHORTEST_WAIT_NS ? wait_ns : SHORTEST_WAIT_NS;
 }

@@ -34,8 +34,8 @@ void receiver_declare_hole(struct receiver *receiver, uint64_t end_seq, uint64_t
     writer_declare_hole(&receiver->writer, end_seq, mark, reason);
     counter_add(&receiver->daemon->monitor, COUNTER_missing, end_seq - first_seq);
     struct error why;
-    error_format(&why, "session %s lacks numbers %" PRIu64 " to %" PRIu64 ": %s", receiver->writer.session.name,
-                 first_seq, end_seq - 1, reason);
+    error_format(&why, "session %s lacks numbers %" PRIu64 " to %" PRIu64 ": %s",
+                 receiver->writer.session.name, first_seq, end_seq - 1, reason);
     receiver_raise(receiver, "source_hole", &why);
 }
 
@@ -63,7 +63,8 @@ void receiver_start_session(struct receiver *receiver, const struct session *ses
 bool receiver_name_session(struct receiver *receiver, struct naming *naming, struct error *error)
 {
     naming->session.source = receiver->config->source;
-    return control_name_session(&receiver->daemon->site, receiver->config->name, naming, NAMING_TIMEOUT_MS, error);
+    return control_name_session(&receiver->daemon->site, receiver->config->name, naming, NAMING_TIMEOUT_MS,
+                                error);
 }
 
 void receiver_raise(struct receiver *receiver, const char *alarm, const struct error *why)

@@ -55,7 +55,8 @@ struct soup_start intake_plan_login(struct intake *intake)
             text_copy(start.session, sizeof start.session, session->origin.upstream_name);
             start.seq = own_next_seq(intake);
         } else if (!is_open(intake) && intake->first_is_same && own_next_seq(intake) > 1) {
-            /* Two sessions may start alike, so an ended one is known by its first and last messages in turn. */
+            /* Two sessions may start alike, so an ended one is known by its first and last messages in turn.
+             */
             start.seq = own_next_seq(intake) - 1;
         }
     }
@@ -94,7 +95,8 @@ static bool start_session(struct intake *intake, const char *upstream_name, cons
     struct session *session = &naming.session;
     text_copy(session->origin.upstream_name, sizeof session->origin.upstream_name, upstream_name);
     text_copy(session->name, sizeof session->name, upstream_name);
-    /* Every node that takes this session gives it the same identity, unless the name has come to mean another. */
+    /* Every node that takes this session gives it the same identity, unless the name has come to mean
+     * another. */
     session->identity = name_has_been_used(writer_of(intake), upstream_name)
                             ? identity_random()
                             : identity_of(upstream_name, strlen(upstream_name));
@@ -132,7 +134,8 @@ static enum intake_verdict take_accepted(struct intake *intake, const uint8_t *p
         if (start.seq > 1 && intake->asked.seq > 1) {
             return log_in_at_first(intake);
         }
-        if (!start_session(intake, start.session, "the source went on to another session without ending it")) {
+        if (!start_session(intake, start.session,
+                           "the source went on to another session without ending it")) {
             return INTAKE_FAILED;
         }
     }
@@ -234,7 +237,8 @@ static size_t take_messages(struct intake *intake, const uint8_t *bytes, size_t 
     return run_size;
 }
 
-static enum intake_verdict take_sequenced(struct intake *intake, const uint8_t *bytes, size_t size, size_t *used)
+static enum intake_verdict take_sequenced(struct intake *intake, const uint8_t *bytes, size_t size,
+                                          size_t *used)
 {
     *used = 0;
     if (!intake->is_accepted) {
@@ -252,7 +256,8 @@ static enum intake_verdict take_sequenced(struct intake *intake, const uint8_t *
     return GO_ON;
 }
 
-static enum intake_verdict take_packet(struct intake *intake, const uint8_t *packet, size_t size, size_t *used)
+static enum intake_verdict take_packet(struct intake *intake, const uint8_t *packet, size_t size,
+                                       size_t *used)
 {
     *used = frame_size(packet);
     switch (packet[2]) {
@@ -295,8 +300,8 @@ enum intake_verdict intake_take(struct intake *intake, const uint8_t *bytes, siz
     for (*used = 0; verdict == GO_ON && size - *used >= SOUP_HEADER_SIZE;) {
         const uint8_t *packet = bytes + *used;
         if (!could_start_packet(packet)) {
-            error_format(&intake->problem, "it sent %02x %02x %02x, which starts no SoupBinTCP packet", packet[0],
-                         packet[1], packet[2]);
+            error_format(&intake->problem, "it sent %02x %02x %02x, which starts no SoupBinTCP packet",
+                         packet[0], packet[1], packet[2]);
             return INTAKE_FAILED;
         }
         if (frame_size(packet) > size - *used) {

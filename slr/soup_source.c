@@ -75,7 +75,8 @@ static void fail(const char *why)
     struct error error;
     error_format(&error, "%s: %s", address_print(&config()->source_address).text, why);
     /* Servers commonly go away between sessions. */
-    bool is_expected = !soup.is_connected && writer->session.ordinal != 0 && !tail_is_in_session(&writer->tail);
+    bool is_expected =
+        !soup.is_connected && writer->session.ordinal != 0 && !tail_is_in_session(&writer->tail);
     if (!is_expected) {
         receiver_raise(soup.receiver, "source_down", &error);
     }

@@ -59,8 +59,9 @@ static const char *fault_of_ring(const struct channel *channel)
     if (readers_are_retired(&channel->readers)) {
         return "the store has let go of it";
     }
-    return ring_record_names(&channel->daemon->site, channel->name, &channel->ring) ? NULL
-                                                                                    : "its store has been deleted";
+    return ring_record_names(&channel->daemon->site, channel->name, &channel->ring)
+               ? NULL
+               : "its store has been deleted";
 }
 
 static void fail(struct channel *channel)
@@ -114,11 +115,12 @@ static void on_released(void *context, const struct control_message *reply)
     if (reply->type == CONTROL_LATER) {
         return;
     }
-    if (config == NULL) {
+    if (config == NULL && reply->type == CONTROL_DONE) {
         close_ring(channel);
         folder_remove(channel->folder.text);
         channel->state = CHANNEL_GONE;
-    } else if (reply->type == CONTROL_DONE && create_ring(channel, config, reply->past, &channel->problem)) {
+    } else if (config != NULL && reply->type == CONTROL_DONE &&
+               create_ring(channel, config, reply->past, &channel->problem)) {
         channel->state = CHANNEL_NEEDS_STORE;
     } else {
         fail(channel);
@@ -134,10 +136,16 @@ static void on_followed(void *context, const struct control_message *reply)
 {
     struct channel *channel = context;
     channel->is_asking = false;
-    if (reply->type == CONTROL_DONE && channel->state == CHANNEL_NEEDS_STORE) {
-        channel->state = CHANNEL_READY;
-        channel->on_change();
+    if (reply->type == CONTROL_LATER || channel->state != CHANNEL_NEEDS_STORE) {
+        return;
     }
+    if (reply->type == CONTROL_DONE) {
+        channel->state = CHANNEL_READY;
+    } else {
+        channel->problem = reply->text;
+        fail(channel);
+    }
+    channel->on_change();
 }
 
 static void ask_store(struct channel *channel, enum control_type type, reply_handler *handler)
@@ -145,7 +153,8 @@ static void ask_store(struct channel *channel, enum control_type type, reply_han
     if (!channel->is_asking) {
         struct control_message request = control_request(type, channel->name);
         struct error unreachable;
-        channel->is_asking = service_ask(&channel->daemon->site, "fss", &request, handler, channel, &unreachable);
+        channel->is_asking =
+            service_ask(&channel->daemon->site, "fss", &request, handler, channel, &unreachable);
     }
 }
 
@@ -153,8 +162,8 @@ static void ask_store(struct channel *channel, enum control_type type, reply_han
 static void end_lost_session(const struct channel *channel)
 {
     const struct ring_header *header = channel->ring.header;
-    if (header->past.may_have_lost && header->settings.source == SOURCE_APP && ring_head(&channel->ring) == 0 &&
-        tail_is_in_session(&header->past.tail)) {
+    if (header->past.may_have_lost && header->settings.source == SOURCE_APP &&
+        ring_head(&channel->ring) == 0 && tail_is_in_session(&header->past.tail)) {
         struct writer *writer = memory_zeroed(sizeof *writer);
         struct error ignored;
         if (writer_open(writer, channel->folder.text, &ignored)) {

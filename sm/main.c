@@ -1,7 +1,5 @@
 /* The subscription manager: creates channels, tells other processes when one is there, names its sessions and
  * admits its consumers. No message passes through it, so the feed flows while it restarts. */
-#include <dirent.h>
-
 #include "common/base/memory.h"
 #include "common/config/layout.h"
 #include "sm/channel.h"
@@ -65,10 +63,10 @@ static void retry(void *context)
     tend_channels();
 }
 
-static void add_channel(const char *name)
+static void add_channel(void *daemon, const char *name)
 {
     if (find_channel(name) == NULL) {
-        struct channel *channel = channel_open(sm.daemon, name, take_stock);
+        struct channel *channel = channel_open(daemon, name, take_stock);
         channel->next = sm.channels;
         sm.channels = channel;
     }
@@ -78,7 +76,7 @@ static void apply_config(void)
 {
     const struct config *config = sm.daemon->config;
     for (size_t i = 0; i < config->channel_count; i++) {
-        add_channel(config->channels[i].name);
+        add_channel(sm.daemon, config->channels[i].name);
     }
     /* A failure under the last settings says nothing about these. */
     for (struct channel *channel = sm.channels; channel != NULL; channel = channel->next) {
@@ -155,15 +153,7 @@ static bool start(struct daemon *daemon, struct error *error)
     sm.daemon = daemon;
     sm.retry = timer_open(retry, NULL);
     /* Rings of channels that are no longer configured are stored to their end, then removed. */
-    DIR *leftovers = opendir(layout_channels(&daemon->site).text);
-    for (const struct dirent *entry; leftovers != NULL && (entry = readdir(leftovers)) != NULL;) {
-        if (config_name_is_valid(entry->d_name)) {
-            add_channel(entry->d_name);
-        }
-    }
-    if (leftovers != NULL) {
-        closedir(leftovers);
-    }
+    layout_visit_channels(&daemon->site, add_channel, daemon);
     apply_config();
     return true;
 }

@@ -31,13 +31,14 @@ static bool claim_name(const char *folder, const char *wanted, struct session *s
     for (unsigned attempt = 1; attempt <= MOST_NAMESAKES; attempt++) {
         memset(session->name, 0, sizeof session->name);
         vary_name(wanted, attempt, session->name);
-        struct path link =
-            path_format("%s/%s", folder, identity_print(identity_of(session->name, sizeof session->name)).text);
+        struct path link = path_format("%s/%s", folder,
+                                       identity_print(identity_of(session->name, sizeof session->name)).text);
         if (symlink(owner.text, link.text) != 0 && errno != EEXIST) {
             return error_set(error, "cannot create %s: %m", link.text);
         }
         struct identity_text holder = {""};
-        if (readlink(link.text, holder.text, sizeof holder.text - 1) > 0 && strcmp(holder.text, owner.text) == 0) {
+        if (readlink(link.text, holder.text, sizeof holder.text - 1) > 0 &&
+            strcmp(holder.text, owner.text) == 0) {
             return folder_sync(folder, error);
         }
     }
@@ -55,7 +56,8 @@ bool naming_complete(const struct site *site, const struct channel_config *chann
     }
     text_copy(session->schema, sizeof session->schema, channel->schema->name);
     /* The same bytes on another day, or read by another schema, are other messages. */
-    struct path whole = path_format("%s %u %s", identity_print(session->identity).text, date, session->schema);
+    struct path whole =
+        path_format("%s %u %s", identity_print(session->identity).text, date, session->schema);
     session->identity = identity_of(whole.text, strlen(whole.text));
 
     char wanted[SESSION_NAME_LENGTH + 1];

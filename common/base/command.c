@@ -1,6 +1,7 @@
 #include "common/base/command.h"
 
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -123,4 +124,35 @@ struct command_line command_parse(const struct command *command, int argc, char 
         refuse(command, "unexpected argument ", line.operands[command->max_operands]);
     }
     return line;
+}
+
+uint64_t command_number(const char *option, const char *text, uint64_t least, uint64_t otherwise)
+{
+    uint64_t value = otherwise;
+    if (text != NULL && (!text_to_u64(text, &value) || value < least)) {
+        exit(command_fail(EXIT_USAGE, "%s takes a whole number from %" PRIu64 " up, not \"%s\"", option,
+                          least, text));
+    }
+    return value;
+}
+
+int command_dispatch(const char *program, const struct subcommand *commands, int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    for (const struct subcommand *command = commands; command->name != NULL; command++) {
+        if (strcmp(name, command->name) == 0) {
+            return command->run(argc - 1, argv + 1);
+        }
+    }
+    bool asks_for_help = strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0;
+    if (!asks_for_help && argc > 1) {
+        command_fail(EXIT_USAGE, "there is no command %s", name);
+    }
+    FILE *output = asks_for_help ? stdout : stderr;
+    fprintf(output, "Usage: %s COMMAND [-c FILE] [OPTIONS]\n\nCommands, each with its own --help:\n",
+            program);
+    for (const struct subcommand *command = commands; command->name != NULL; command++) {
+        fprintf(output, "  %-10s %s\n", command->name, command->summary);
+    }
+    return asks_for_help ? EXIT_OK : EXIT_USAGE;
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct command_option {
     const char *name;  /* without the dashes */
@@ -29,6 +30,20 @@ struct command_line {
 
 /* argv[0] is the command's name. Exits 0 after --help, and 2 with the reason after wrong usage. */
 struct command_line command_parse(const struct command *command, int argc, char **argv);
+
+/* An option's value as a number, or `otherwise` if it was not given. Exits 2 if it is no number, or too
+ * small. */
+uint64_t command_number(const char *option, const char *text, uint64_t least, uint64_t otherwise);
+
+/* One of several commands of a program. */
+struct subcommand {
+    const char *name;
+    const char *summary;
+    int (*run)(int argc, char **argv); /* gets the command's name as argv[0] */
+};
+
+/* Runs the one that argv[1] names, and returns its exit code. The table ends with an empty entry. */
+int command_dispatch(const char *program, const struct subcommand *commands, int argc, char **argv);
 
 /* Prints "dfh: ..." on standard error, with control characters defused, and returns `exit_code`. */
 int command_fail(int exit_code, const char *format, ...) __attribute__((format(printf, 2, 3)));

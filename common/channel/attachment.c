@@ -19,7 +19,8 @@ enum {
 
 void attachment_watch(struct attachment *attachment, int fd)
 {
-    int result = epoll_ctl(attachment->events_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
+    int result =
+        epoll_ctl(attachment->events_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN});
     REQUIRE(result == 0);
 }
 
@@ -130,7 +131,8 @@ static bool files_are_in_place(const struct attachment *attachment)
     struct path folder = layout_channel(&attachment->site, attachment->channel);
     return ring_is_in(&attachment->ring, folder.text) &&
            (attachment->mode == ATTACH_MONITOR ||
-            (readers_are_in(&attachment->readers, folder.text) && !readers_are_retired(&attachment->readers) &&
+            (readers_are_in(&attachment->readers, folder.text) &&
+             !readers_are_retired(&attachment->readers) &&
              doorbell_is_in(attachment->doorbell_fd, folder.text, attachment->slot)));
 }
 

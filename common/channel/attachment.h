@@ -1,8 +1,8 @@
 /* One process's hold on a channel, shared by its cursors: the mapped ring, a slot from sm, and one descriptor
  * to sleep on. When the ring is replaced it attaches again by itself. One thread.
  *
- * Its owner loops: attachment_tend(); read every cursor until it waits; if attachment_may_sleep(), sleep until
- * events_fd is readable. */
+ * Its owner loops: attachment_tend(); read every cursor until it waits; if attachment_may_sleep(), sleep
+ * until events_fd is readable. */
 #pragma once
 
 #include "common/channel/readers.h"

@@ -172,8 +172,8 @@ static bool read_history(struct cursor *cursor)
         return true;
     }
     size_t size = 0;
-    enum history_result result =
-        history_read(&cursor->history, cursor->attachment, &cursor->wanted, cursor->buffer, RUN_CAPACITY, &size);
+    enum history_result result = history_read(&cursor->history, cursor->attachment, &cursor->wanted,
+                                              cursor->buffer, RUN_CAPACITY, &size);
     set_run(cursor, cursor->buffer, size);
     return result == HISTORY_REFUSED ? refuse_session(cursor) : result == HISTORY_BLOCKS;
 }
@@ -186,7 +186,8 @@ static bool fetch(struct cursor *cursor)
         (cursor->generation != attachment->generation && !follow_new_ring(cursor))) {
         return false;
     }
-    bool fetched = cursor->state == CURSOR_IN_RING || enter_ring(cursor) ? read_ring(cursor) : read_history(cursor);
+    bool fetched =
+        cursor->state == CURSOR_IN_RING || enter_ring(cursor) ? read_ring(cursor) : read_history(cursor);
     if (!fetched && attachment->state == ATTACHMENT_REFUSED) {
         cursor->problem = attachment->problem;
         return break_down(cursor);
@@ -217,7 +218,8 @@ static enum cursor_event enter_session(struct cursor *cursor, const struct block
             choose_session(cursor);
             return CURSOR_WAIT;
         }
-        bool is_past_end = session.end_seq != 0 && (cursor->start_seq == 0 || cursor->start_seq > session.end_seq);
+        bool is_past_end =
+            session.end_seq != 0 && (cursor->start_seq == 0 || cursor->start_seq > session.end_seq);
         cursor->wanted.from.seq = is_past_end ? session.end_seq : cursor->start_seq;
     }
     cursor->session = session;
@@ -241,7 +243,8 @@ static enum cursor_event take_block(struct cursor *cursor, struct delivery *deli
         return CURSOR_WAIT;
     }
     cursor->wanted.from = block_end(block);
-    *delivery = (struct delivery){block->first_seq, block->count, block->recv_ns, block_payload(block), block->size};
+    *delivery =
+        (struct delivery){block->first_seq, block->count, block->recv_ns, block_payload(block), block->size};
     switch (block->kind) {
     case BLOCK_MESSAGES:
         delivery_skip(delivery, at.seq - block->first_seq);
@@ -289,7 +292,8 @@ struct cursor *cursor_open(struct attachment *attachment, const char *session, u
     cursor->generation = attachment->generation;
     cursor->buffer = memory_resize(NULL, 1, RUN_CAPACITY);
     cursor->start_seq = from_seq < SEQ_LIMIT ? from_seq : SEQ_LIMIT;
-    text_copy(cursor->wanted.session_name, sizeof cursor->wanted.session_name, session != NULL ? session : "");
+    text_copy(cursor->wanted.session_name, sizeof cursor->wanted.session_name,
+              session != NULL ? session : "");
     history_init(&cursor->history);
     attachment_add_place(attachment, &cursor->place);
     /* With `overflow = wait`, what is published from here on waits for this cursor. */

@@ -51,7 +51,8 @@ static enum history_result read_range(struct history *history, struct attachment
                                       size_t capacity, size_t *size)
 {
     uint64_t left = history->end_offset - history->offset;
-    ssize_t got = file_read_at(history->segment_fd, buffer, left < capacity ? left : capacity, history->offset);
+    ssize_t got =
+        file_read_at(history->segment_fd, buffer, left < capacity ? left : capacity, history->offset);
     *size = 0;
     while (got > 0) {
         const struct block *block = (const struct block *)(buffer + *size);

@@ -47,7 +47,8 @@ void segment_scan_init(struct segment_scan *scan, int fd, uint64_t session, uint
     scan->buffered = 0;
 }
 
-/* Returns how many bytes from scan->offset on are in the buffer: enough for any block, or all that is left. */
+/* Returns how many bytes from scan->offset on are in the buffer: enough for any block, or all that is left.
+ */
 static size_t fill(struct segment_scan *scan)
 {
     uint64_t buffer_end = scan->buffer_offset + scan->buffered;

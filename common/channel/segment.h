@@ -14,7 +14,8 @@ struct segment_preamble {
     uint64_t version;
 };
 
-#define SEGMENT_PREAMBLE ((struct segment_preamble){{'d', 'f', 'h', '-', 's', 'e', 'g', '\n'}, SEGMENT_VERSION})
+#define SEGMENT_PREAMBLE \
+    ((struct segment_preamble){{'d', 'f', 'h', '-', 's', 'e', 'g', '\n'}, SEGMENT_VERSION})
 
 /* A segment is named after the position at which it starts. */
 struct path segment_path(const char *folder, struct position start);

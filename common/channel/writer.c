@@ -141,7 +141,8 @@ static bool readers_have_reached(struct writer *writer, uint64_t pos)
     for (uint32_t slot = STORE_SLOT + 1; slot < readers_slots_used(&writer->readers); slot++) {
         uint64_t reader_pos = atomic_load(&slots[slot].pos);
         if (reader_pos >= pos) {
-            writer->is_ahead |= reader_pos != NO_POS && reader_pos + writer->ring.capacity / 4 < writer->head_pos;
+            writer->is_ahead |=
+                reader_pos != NO_POS && reader_pos + writer->ring.capacity / 4 < writer->head_pos;
         } else if (settings->overflow == OVERFLOW_WAIT && region_is_locked(writer->readers.fd, slot)) {
             return false;
         }
@@ -217,7 +218,8 @@ static void end_broken_session(struct writer *writer)
     if (past->acknowledged_seq > writer->tail.next.seq) {
         writer_declare_hole(writer, past->acknowledged_seq, 0, "damaged in the store");
     }
-    writer_end_session(writer, 0, "its ring was lost, and with it any later messages that had not been stored");
+    writer_end_session(writer, 0,
+                       "its ring was lost, and with it any later messages that had not been stored");
 }
 
 /* Finishes what a writer that was killed in publish() left undone. */
@@ -251,10 +253,11 @@ bool writer_open(struct writer *writer, const char *folder, struct error *error)
         return false;
     }
     writer->schema = schema_find(writer->ring.header->settings.schema);
-    bool opened = (writer->schema != NULL || error_set(error, "its schema is unknown to this program")) &&
-                  (region_lock(writer->ring.fd, RING_WRITER_LOCK) || error_set(error, "it has another writer")) &&
-                  readers_open(&writer->readers, folder, &writer->ring, true, error) &&
-                  (writer_check(writer) || error_set(error, "its ring is being replaced"));
+    bool opened =
+        (writer->schema != NULL || error_set(error, "its schema is unknown to this program")) &&
+        (region_lock(writer->ring.fd, RING_WRITER_LOCK) || error_set(error, "it has another writer")) &&
+        readers_open(&writer->readers, folder, &writer->ring, true, error) &&
+        (writer_check(writer) || error_set(error, "its ring is being replaced"));
     if (!opened) {
         writer_close(writer);
         return false;

@@ -12,8 +12,6 @@
 #include "common/config/storage.h"
 #include "common/config/syntax.h"
 
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
 struct loader {
     const struct document *document;
     struct config *config;
@@ -65,13 +63,6 @@ static enum section_kind kind_of(const struct section *section)
         kind++;
     }
     return kind;
-}
-
-bool config_name_is_valid(const char *name)
-{
-    size_t length = strlen(name);
-    return length < NAME_SIZE && strspn(name, LETTERS_AND_DIGITS) > 0 &&
-           strspn(name, LETTERS_AND_DIGITS "_-.") == length;
 }
 
 static bool check_heading(const struct document *document, const struct section *section, struct error *error)
@@ -310,4 +301,10 @@ const struct customer_config *config_customer(const struct config *config, const
         }
     }
     return NULL;
+}
+
+struct config *config_find_and_load(const char *given, struct error *error)
+{
+    struct path path;
+    return config_find(given, &path, error) ? config_load(path.text, error) : NULL;
 }

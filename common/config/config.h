@@ -80,11 +80,15 @@ bool config_find(const char *given, struct path *path, struct error *error);
 
 /* Touches nothing, and opens none of the files that the settings name. NULL on failure. */
 struct config *config_load(const char *path, struct error *error);
+
+/* Loads the one that config_find() names. */
+struct config *config_find_and_load(const char *given, struct error *error);
 void config_free(struct config *config);
 
 /* Reads state_dir and run_dir alone, so that monitors and clients work while another section is being edited.
  */
 bool config_load_site(const char *path, struct site *site, struct error *error);
+bool config_find_site(const char *given, struct site *site, struct error *error);
 
 /* Writes the whole configuration as one file that config_load() reads back to the same settings and digests
  * from any folder, as long as that folder has no conf.d. */

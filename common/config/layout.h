@@ -18,6 +18,10 @@ static inline struct path layout_channels(const struct site *site)
     return path_format("%s/channels", site->run_dir.text);
 }
 
+/* Calls back with each channel that has a folder under run_dir, whatever the configuration says. */
+void layout_visit_channels(const struct site *site, void (*visit)(void *context, const char *channel),
+                           void *context);
+
 /* Holds the ring, its readers' region and their doorbells. */
 static inline struct path layout_channel(const struct site *site, const char *channel)
 {

@@ -123,3 +123,9 @@ bool config_find(const char *given, struct path *path, struct error *error)
     }
     return error_set(error, "there is no ./dfh.conf, and %s: %m; name a file with -c or $DFH_CONFIG", name);
 }
+
+bool config_find_site(const char *given, struct site *site, struct error *error)
+{
+    struct path path;
+    return config_find(given, &path, error) && config_load_site(path.text, site, error);
+}

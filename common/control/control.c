@@ -157,6 +157,16 @@ struct control_message control_insist(const struct site *site, const char *role,
     }
 }
 
+struct control_message control_find_channel(const struct site *site, const char *channel, int timeout_ms)
+{
+    struct control_message request = control_request(CONTROL_FIND, channel);
+    if (!config_name_is_valid(channel)) {
+        error_format(&request.text, "there is no channel %s: a name has " NAME_RULE, channel);
+        return control_failure(CONTROL_REFUSED, &request.text);
+    }
+    return control_insist(site, "sm", &request, timeout_ms);
+}
+
 bool control_name_session(const struct site *site, const char *channel, struct naming *naming, int timeout_ms,
                           struct error *error)
 {

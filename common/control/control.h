@@ -24,6 +24,10 @@ bool control_receive(int socket, struct control_message *message, int *passed_fd
 struct control_message control_call(const struct site *site, const char *role,
                                     const struct control_message *request, int timeout_ms);
 
+/* Waits up to timeout_ms for the channel's ring to be in place. CONTROL_REFUSED if there is no such channel.
+ */
+struct control_message control_find_channel(const struct site *site, const char *channel, int timeout_ms);
+
 /* Has sm complete naming->session, insisting for up to timeout_ms. */
 bool control_name_session(const struct site *site, const char *channel, struct naming *naming, int timeout_ms,
                           struct error *error);

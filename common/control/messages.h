@@ -10,6 +10,7 @@ enum control_type {
     CONTROL_DONE = 1,
     CONTROL_LATER,   /* `text` says why; asking again may work */
     CONTROL_REFUSED, /* `text` says why */
+    CONTROL_FAILED,  /* `text` says what went wrong in doing it */
     CONTROL_NOTICE,  /* `notice` is the block asked for */
     CONTROL_RANGE,   /* `range` of the segment that comes with it starts with the block asked for */
 
@@ -27,7 +28,7 @@ enum control_type {
     CONTROL_REPLAY, /* `replay`; a notice or a range */
 
     /* To the supervisor. */
-    CONTROL_RELOAD, /* done once it is in force; refused if it is invalid; later if a process failed */
+    CONTROL_RELOAD, /* done once it is in force; refused if it is invalid */
 };
 
 struct naming {

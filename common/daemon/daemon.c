@@ -44,9 +44,9 @@ static bool prepare_run_dir(const struct site *site, struct error *error)
         return false;
     }
     if (lstat(run_dir, &status) == 0 && status.st_uid != geteuid() &&
-        (S_ISLNK(status.st_mode) ? status.st_uid != 0
-                                 : stat(path_format("%s/..", run_dir).text, &parent) != 0 ||
-                                       (parent.st_mode & S_IWOTH) != 0)) {
+        (S_ISLNK(status.st_mode)
+             ? status.st_uid != 0
+             : stat(path_format("%s/..", run_dir).text, &parent) != 0 || (parent.st_mode & S_IWOTH) != 0)) {
         return error_set(error, "run_dir %s belongs to another user", run_dir);
     }
     return folder_create(layout_monitors(site).text, error);
@@ -134,7 +134,8 @@ static bool open_daemon(struct daemon *daemon, uint64_t restarts, struct error *
 int daemon_run(const struct daemon_parts *parts, struct config *config, const char *name, uint64_t restarts)
 {
     static struct daemon daemon;
-    daemon = (struct daemon){.parts = parts, .process.role = parts->role, .config = config, .site = config->site};
+    daemon =
+        (struct daemon){.parts = parts, .process.role = parts->role, .config = config, .site = config->site};
     text_copy(daemon.process.name, sizeof daemon.process.name, name);
     log_open(process_id(&daemon.process).text);
     prepare_process(&daemon);
@@ -160,17 +161,13 @@ int daemon_main(const struct daemon_parts *parts, int argc, char **argv)
     struct path usage = path_format("dfh-%s%s", role_name(parts->role), operands > 0 ? " NAME" : "");
     struct command command = {usage.text, parts->summary, options, operands, operands};
     struct command_line line = command_parse(&command, argc, argv);
-    uint64_t restarts = 0;
-    if (restarts_text != NULL && !text_to_u64(restarts_text, &restarts)) {
-        return command_fail(EXIT_USAGE, "--restarts %s is not a number", restarts_text);
-    }
+    uint64_t restarts = command_number("--restarts", restarts_text, 0, 0);
     const char *name = operands > 0 ? line.operands[0] : "";
     if (operands > 0 && !config_name_is_valid(name)) {
         return command_fail(EXIT_USAGE, "a name has " NAME_RULE);
     }
     struct error error;
-    struct path path;
-    struct config *config = config_find(line.config, &path, &error) ? config_load(path.text, &error) : NULL;
+    struct config *config = config_find_and_load(line.config, &error);
     if (config == NULL) {
         return command_fail(EXIT_USAGE, "%s", error.text);
     }

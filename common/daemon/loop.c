@@ -135,7 +135,8 @@ void timer_stop(struct timer *timer)
 
 bool timer_is_started(const struct timer *timer)
 {
-    return uv_is_active((const uv_handle_t *)&timer->later) || uv_is_active((const uv_handle_t *)&timer->at_once);
+    return uv_is_active((const uv_handle_t *)&timer->later) ||
+           uv_is_active((const uv_handle_t *)&timer->at_once);
 }
 
 static void do_work(uv_work_t *request)

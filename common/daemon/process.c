@@ -50,8 +50,8 @@ bool process_parse_id(const char *id, struct process *process)
 struct process *process_list(const struct config *config, size_t *count)
 {
     const enum role services[] = {ROLE_FSS, ROLE_SM, ROLE_RAX};
-    struct process *list =
-        memory_resize(NULL, COUNT_OF(services) + config->channel_count + config->customer_count, sizeof *list);
+    struct process *list = memory_resize(
+        NULL, COUNT_OF(services) + config->channel_count + config->customer_count, sizeof *list);
     *count = 0;
     for (size_t i = 0; i < COUNT_OF(services); i++) {
         list[(*count)++] = process_of(services[i], "");
@@ -65,6 +65,15 @@ struct process *process_list(const struct config *config, size_t *count)
         list[(*count)++] = process_of(ROLE_FDA, config->customers[i].name);
     }
     return list;
+}
+
+bool process_is_configured(const struct process *process, const struct config *config)
+{
+    if (process->role == ROLE_SLR) {
+        const struct channel_config *channel = config_channel(config, process->name);
+        return channel != NULL && channel->source != SOURCE_APP;
+    }
+    return process->role != ROLE_FDA || config_customer(config, process->name) != NULL;
 }
 
 uint64_t process_digest(const struct process *process, const struct config *config)

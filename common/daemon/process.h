@@ -24,6 +24,8 @@ bool process_parse_id(const char *id, struct process *process);
 /* All but the supervisor. The caller frees the result. */
 struct process *process_list(const struct config *config, size_t *count);
 
+bool process_is_configured(const struct process *process, const struct config *config);
+
 /* Changes when a setting that this process uses does. */
 uint64_t process_digest(const struct process *process, const struct config *config);
 

@@ -63,7 +63,8 @@ static void read_request(void *context, int ready)
     (void)ready;
     struct call *call = context;
     if (!control_receive(call->socket, &call->request, NULL)) {
-        call->watch = call->watch != NULL ? call->watch : watch_open(call->socket, WATCH_READ, read_request, call);
+        call->watch =
+            call->watch != NULL ? call->watch : watch_open(call->socket, WATCH_READ, read_request, call);
         return;
     }
     watch_close(&call->watch);

@@ -65,6 +65,11 @@ void monitor_restore(struct monitor *monitor)
     }
 }
 
+void monitor_remove(const struct site *site, const char *id)
+{
+    unlink(monitor_path(site, id).text);
+}
+
 /* Call before and after a change. Pairs with the fence in copy_whole(). */
 static void revise(struct monitor *monitor)
 {

@@ -23,7 +23,7 @@ struct counter_label {
 
 struct alarm {
     char name[32]; /* blank in a free entry */
-    char subject[NAME_SIZE];
+    char subject[NAME_SIZE + 16];
     int64_t since_ns;
     char text[ERROR_TEXT_SIZE];
 };
@@ -42,8 +42,8 @@ struct monitor_region {
     struct counter_label labels[MONITOR_COUNTERS];
     _Atomic uint64_t counters[MONITOR_COUNTERS];
     _Atomic uint64_t revision; /* odd while what follows changes */
-    uint64_t state;  /* enum process_state */
-    uint64_t digest; /* of the settings that it is ready with, or has failed with */
+    uint64_t state;            /* enum process_state */
+    uint64_t digest;           /* of the settings that it is ready with, or has failed with */
     struct error failure;
     struct alarm alarms[MONITOR_ALARMS];
 };
@@ -84,6 +84,9 @@ static inline void counter_add(struct monitor *monitor, int index, uint64_t amou
 void alarm_raise(struct monitor *monitor, const char *name, const char *subject, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 void alarm_clear(struct monitor *monitor, const char *name, const char *subject);
+
+/* For a process that has left the set. */
+void monitor_remove(const struct site *site, const char *id);
 
 /* The reading side: copies what process `id` shows, or last showed. False if there is nothing. */
 bool monitor_read(const struct site *site, const char *id, struct monitor_region *copy, bool *is_alive);

@@ -347,6 +347,14 @@ void printer_hole(struct printer *printer, uint64_t from_seq, uint64_t to_seq, c
     commit(printer, put_line_end(printer, put_prose(printer, to, "reason", reason)));
 }
 
+void printer_staleness(struct printer *printer, bool is_stale)
+{
+    if (printer->format != PRINT_RAW) {
+        commit(printer,
+               put_line_end(printer, put_notice(printer, printer->end, is_stale ? "stale" : "live")));
+    }
+}
+
 void printer_end_of_session(struct printer *printer, const char *note)
 {
     if (printer->format == PRINT_RAW) {

@@ -21,6 +21,7 @@ void printer_messages(struct printer *printer, uint64_t first_seq, int64_t recv_
 
 /* Notices. BinaryFILE cannot carry them, so there they print nothing. `note` may be empty. */
 void printer_hole(struct printer *printer, uint64_t from_seq, uint64_t to_seq, const char *reason);
+void printer_staleness(struct printer *printer, bool is_stale);
 void printer_end_of_session(struct printer *printer, const char *note);
 
 /* False, with errno set, if this or any earlier write failed. */

@@ -53,7 +53,7 @@ struct soup_packet soup_login(const struct soup_login *login);
 struct soup_packet soup_accepted(const char *session, uint64_t seq);
 struct soup_packet soup_rejected(enum soup_rejection reason);
 
-/* Each takes a whole packet. Either end of a field may be padded, since implementations differ. A blank number
- * is 0, and one past UINT64_MAX is that. */
+/* Each takes a whole packet. Either end of a field may be padded, since implementations differ. A blank
+ * number is 0, and one past UINT64_MAX is that. */
 bool soup_read_login(const uint8_t *packet, struct soup_login *login);
 bool soup_read_accepted(const uint8_t *packet, struct soup_start *start);
