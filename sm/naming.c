@@ -1,6 +1,5 @@
 #include "sm/naming.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -23,23 +22,20 @@ static void vary_name(const char *wanted, unsigned attempt, char name[static SES
     snprintf(name, SESSION_NAME_LENGTH + 1, "%s%s", wanted + dropped + (dropped == 1), suffix);
 }
 
-/* A name is a link, made in one step, whose target is the identity that owns it. A source may choose any
- * bytes for a name, so the link is called by their hash. */
+/* Each name has a file that holds the identity that owns it. A source may choose any bytes for a name, so the
+ * file is called by their hash. */
 static bool claim_name(const char *folder, const char *wanted, struct session *session, struct error *error)
 {
-    struct identity_text owner = identity_print(session->identity);
     for (unsigned attempt = 1; attempt <= MOST_NAMESAKES; attempt++) {
         memset(session->name, 0, sizeof session->name);
         vary_name(wanted, attempt, session->name);
-        struct path link = path_format("%s/%s", folder,
-                                       identity_print(identity_of(session->name, sizeof session->name)).text);
-        if (symlink(owner.text, link.text) != 0 && errno != EEXIST) {
-            return error_set(error, "cannot create %s: %m", link.text);
+        struct identity hash = identity_of(session->name, sizeof session->name);
+        struct path path = path_format("%s/%s", folder, identity_print(hash).text);
+        if (identity_is_in_file(session->identity, path.text)) {
+            return true;
         }
-        struct identity_text holder = {""};
-        if (readlink(link.text, holder.text, sizeof holder.text - 1) > 0 &&
-            strcmp(holder.text, owner.text) == 0) {
-            return folder_sync(folder, error);
+        if (access(path.text, F_OK) != 0) {
+            return file_replace(path.text, &session->identity, sizeof session->identity, error);
         }
     }
     return error_set(error, "%d sessions are called %s already", MOST_NAMESAKES, wanted);

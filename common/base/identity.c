@@ -38,3 +38,12 @@ struct identity_text identity_print(struct identity identity)
     snprintf(printed.text, sizeof printed.text, "%016" PRIx64 "%016" PRIx64, identity.high, identity.low);
     return printed;
 }
+
+bool identity_is_in_file(struct identity identity, const char *path)
+{
+    struct identity found;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_there = file_read_at(fd, &found, sizeof found, 0) == sizeof found && identity_equal(found, identity);
+    file_close(&fd);
+    return is_there;
+}

@@ -23,6 +23,9 @@ struct identity identity_of_this_boot(void);
 
 struct identity_text identity_print(struct identity identity);
 
+/* Whether the file starts with these 16 bytes. */
+bool identity_is_in_file(struct identity identity, const char *path);
+
 static inline bool identity_equal(struct identity a, struct identity b)
 {
     return a.high == b.high && a.low == b.low;

@@ -1,6 +1,5 @@
 #include "common/channel/ring_record.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/config/layout.h"
@@ -29,10 +28,5 @@ bool ring_record_exists(const struct site *site, const char *channel)
 
 bool ring_record_names(const struct site *site, const char *channel, const struct ring *ring)
 {
-    struct identity recorded;
-    int fd = open(record_path(site, channel).text, O_RDONLY | O_CLOEXEC);
-    bool names = file_read_at(fd, &recorded, sizeof recorded, 0) == sizeof recorded &&
-                 identity_equal(recorded, ring->header->identity);
-    file_close(&fd);
-    return names;
+    return identity_is_in_file(ring->header->identity, record_path(site, channel).text);
 }
