@@ -1,9 +1,13 @@
 #include "fda/soup_inbox.h"
 
-/* Call once the header is there, and again for each further byte. */
+/* Call after each byte. */
 static enum soup_request judge(struct soup_inbox *inbox)
 {
     size_t whole_size = frame_size(inbox->packet);
+    if (inbox->size < SOUP_HEADER_SIZE) {
+        bool has_no_type = inbox->size == SOUP_HEADER_SIZE - 1 && whole_size < SOUP_HEADER_SIZE;
+        return has_no_type ? SOUP_SENT_GARBAGE : SOUP_ASKS_NOTHING;
+    }
     uint8_t type = inbox->packet[2];
     if (type == SOUP_LOGIN) {
         if (inbox->has_login || (whole_size != SOUP_LOGIN_SIZE && whole_size != SOUP_LOGIN_410_SIZE)) {
@@ -17,8 +21,7 @@ static enum soup_request judge(struct soup_inbox *inbox)
         return soup_read_login(inbox->packet, &inbox->login) ? SOUP_ASKS_LOGIN : SOUP_SENT_GARBAGE;
     }
     inbox->size = 0;
-    if (whole_size >= SOUP_HEADER_SIZE &&
-        (type == SOUP_DEBUG || (type == SOUP_UNSEQUENCED && inbox->has_login))) {
+    if (type == SOUP_DEBUG || (type == SOUP_UNSEQUENCED && inbox->has_login)) {
         inbox->ignored = whole_size - SOUP_HEADER_SIZE;
         return SOUP_ASKS_NOTHING;
     }
@@ -37,7 +40,7 @@ enum soup_request soup_inbox_take(struct soup_inbox *inbox, const uint8_t *bytes
             continue;
         }
         inbox->packet[inbox->size++] = bytes[i];
-        enum soup_request request = inbox->size >= SOUP_HEADER_SIZE ? judge(inbox) : SOUP_ASKS_NOTHING;
+        enum soup_request request = judge(inbox);
         result = request > result ? request : result;
     }
     return result;

@@ -43,7 +43,8 @@ bool identity_is_in_file(struct identity identity, const char *path)
 {
     struct identity found;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool is_there = file_read_at(fd, &found, sizeof found, 0) == sizeof found && identity_equal(found, identity);
+    bool is_there =
+        file_read_at(fd, &found, sizeof found, 0) == sizeof found && identity_equal(found, identity);
     file_close(&fd);
     return is_there;
 }

@@ -65,7 +65,7 @@ def test_json_lines_and_text_hold_the_real_days_fields(site, real_day):
     assert_same([line["seq"] for line in lines], list(range(1, 251_838)))
     assert end["type"] == "end_of_session" and "seq" not in end
     assert lines[seq - 1].items() >= {
-        "type": "add", "time": utc_text(time_of_day_ns(add)), "symbol": symbol,
+        "type": "A", "time": utc_text(time_of_day_ns(add)), "symbol": symbol,
         "order_ref": str(int.from_bytes(add[11:19], "big")), "shares": int.from_bytes(add[20:24], "big"),
         "price": int.from_bytes(add[32:36], "big") / 10_000}.items()
     (text,) = site.run("sub", "feed", "--from", seq, "--count", 1).output.decode().splitlines()

@@ -11,8 +11,8 @@ static void files_read_alike_however_they_were_saved(void **state)
         "[channel c]\nschema = itch50\nsource = file:my day#2.itch\nrate = 5\n",
         "\xef\xbb\xbf[channel c]\r\nschema = itch50\r\nsource = file:my day#2.itch\r\nrate = 5",
         "[channel c]\rschema=itch50\rsource=file:my day#2.itch\rrate=5\r",
-        "  [ Channel\tc ] # x\n\tSchema\t=\titch50  \n\n    source = file:my day#2.itch ; x\n  ; y\n  RATE: "
-        "5\t# z\n",
+        ("  [ Channel\tc ] # x\n\tSchema\t=\titch50  \n\n    source = file:my day#2.itch ; x\n  ; y\n  RATE: "
+         "5\t# z\n"),
         "# caf\xe9\n[channel c]\nschema = 'itch50'\nsource = \"file:my\\x20day#2.itch\"; x\nrate = \"5\"\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
