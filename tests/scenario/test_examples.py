@@ -1,4 +1,4 @@
-"""The examples in conf/ and the demo, run as their comments say."""
+"""The examples in conf/, the example of libdfh and the demo, run as their comments say."""
 
 import re
 import sys
@@ -42,6 +42,32 @@ def test_the_app_example_has_a_stored_and_a_transient_channel(site):
 
     ticks.expect_to_end(messages)
     site.login(name="audit").expect_to_end(messages)
+
+
+def test_the_library_example_prints_the_lines_that_it_published(site):
+    def example(*words, lines=b""):
+        child = site.processes.start(BUILD / "bin" / "dfh-example", *words, to_file=True,
+                                     environment={"DFH_CONFIG": str(site.config)})
+        if lines:
+            child.process.stdin.write(lines)
+        child.process.stdin.close()
+        return child
+
+    site.channel("orders", source="app")
+    site.start()
+    waiting = example("consume", "orders")
+
+    example("publish", "orders", lines=b"one\n\n\x1b[2J\nlast").finish()
+
+    printed = b"1 one\n2 \n3 .[2J\n4 last\n"
+    assert waiting.finish() == printed
+    site.restart()
+    assert example("consume", "orders").finish() == printed
+
+    for verb in ("publish", "consume"):
+        refused = example(verb, "trades")
+        refused.finish(expect=1)
+        assert "no channel trades" in refused.log
 
 
 def test_the_demo_reports_what_arrived_and_leaves_nothing_behind(site):
