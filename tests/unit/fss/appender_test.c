@@ -126,6 +126,8 @@ static void a_segment_that_could_not_be_started_is_not_left_behind(void **state)
     assert_int_equal(stored.appender.outcome, PASS_FAILED);
     fixture_assert_contains(stored.appender.problem.text, ".seg: File too large");
     assert_int_equal(size_of_segment(position_of(1, 0)), -1);
+    struct index_entry entry;
+    assert_false(catalog_entry_before(stored.store.catalog, FEED_CHANNEL, position_of(1, 1), &entry));
     stored_catch_up();
     stored_assert_complete();
 }
