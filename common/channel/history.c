@@ -6,6 +6,7 @@
 #include "common/channel/segment.h"
 #include "common/control/control.h"
 
+enum { CACHE_STRETCH = 4 * 1024 * 1024 };
 enum { FIRST_PAUSE_NS = 2 * NS_PER_MS, LONGEST_PAUSE_NS = 200 * NS_PER_MS };
 
 void history_init(struct history *history)
@@ -46,6 +47,16 @@ static enum history_result ask(struct history *history, struct attachment *attac
     return HISTORY_WAIT;
 }
 
+/* A replay that left a whole day in the page cache would evict all else, and reading into pages that were just
+ * freed is several times as fast as into new ones. */
+static void drop_behind(const struct history *history, uint64_t offset)
+{
+    uint64_t stretch = offset / CACHE_STRETCH;
+    if (stretch != history->offset / CACHE_STRETCH) {
+        posix_fadvise(history->segment_fd, (off_t)((stretch - 1) * CACHE_STRETCH), CACHE_STRETCH, POSIX_FADV_DONTNEED);
+    }
+}
+
 /* Stops before a damaged block. The next request then starts there, and the agent declares the hole. */
 static enum history_result read_range(struct history *history, struct attachment *attachment, uint8_t *buffer,
                                       size_t capacity, size_t *size)
@@ -65,6 +76,7 @@ static enum history_result read_range(struct history *history, struct attachment
         return try_later(history, attachment);
     }
     history->pause_ns = FIRST_PAUSE_NS;
+    drop_behind(history, history->offset + *size);
     history->offset += *size;
     if (history->offset == history->end_offset) {
         history_leave(history, attachment);
