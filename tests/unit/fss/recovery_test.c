@@ -238,6 +238,47 @@ static void a_damaged_magic_number_costs_nothing(void **state)
     stored_assert_complete();
 }
 
+static void a_loss_of_synced_messages_is_remembered_across_another_restart(void **state)
+{
+    (void)state;
+    open_short_store();
+    cut_at(stored_find(2), 10);
+
+    stored_recover();
+    stored_recover();
+
+    struct ring_past past;
+    store_describe_past(&stored.store, &past);
+    assert_int_equal(past.acknowledged_seq, 9);
+}
+
+static void a_damaged_start_is_made_good_from_a_later_segment(void **state)
+{
+    (void)state;
+    open_short_store();
+    stored_roll_over();
+    flip_in(stored_find(0), sizeof(struct block));
+    stored_delete_catalog();
+
+    stored_recover();
+
+    struct session session = stored_locate(position_of(1, 1), 0).location.session;
+    assert_string_equal(session.name, "day");
+}
+
+static void a_rebuild_keeps_what_the_catalogue_knew_of_a_damaged_start(void **state)
+{
+    (void)state;
+    open_short_store();
+    flip_in(stored_find(0), sizeof(struct block));
+    cut_at(stored_find(2), 10);
+
+    stored_recover();
+
+    struct session session = stored_locate(position_of(1, 1), 0).location.session;
+    assert_string_equal(session.name, "day");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -250,6 +291,9 @@ int main(void)
         STORE_TEST(a_session_whose_end_is_lost_is_of_unknown_length),
         STORE_TEST(a_later_format_is_refused_and_left_alone),
         STORE_TEST(a_damaged_magic_number_costs_nothing),
+        STORE_TEST(a_loss_of_synced_messages_is_remembered_across_another_restart),
+        STORE_TEST(a_damaged_start_is_made_good_from_a_later_segment),
+        STORE_TEST(a_rebuild_keeps_what_the_catalogue_knew_of_a_damaged_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -381,6 +381,15 @@ static void any_split_of_the_bytes_gives_the_same_messages(void **state)
     }
 }
 
+static void a_namesake_is_found_on_a_server_that_always_starts_at_one(void **state)
+{
+    (void)state;
+    open_with("abc$");
+    probe_first_message();
+    assert_int_equal(accept_and_play("DAY", 1, "ayz"), INTAKE_LOG_IN_AGAIN);
+    assert_channel("DAY:abc$DAY:");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -398,6 +407,7 @@ int main(void)
         INTAKE_TEST(a_full_ring_leaves_the_bytes_for_later),
         INTAKE_TEST(a_server_that_breaks_the_protocol_adds_nothing),
         INTAKE_TEST(any_split_of_the_bytes_gives_the_same_messages),
+        INTAKE_TEST(a_namesake_is_found_on_a_server_that_always_starts_at_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

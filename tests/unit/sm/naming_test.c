@@ -112,6 +112,14 @@ static void a_name_that_cannot_be_kept_is_not_given(void **state)
     fixture_assert_contains(error.text, "Not a directory");
 }
 
+/* SoupBinTCP pads names with spaces, so a customer could never ask for one that starts with a space. */
+static void a_shortened_name_does_not_start_with_a_space(void **state)
+{
+    (void)state;
+    assert_named("AB DEFGHIJ", 0, 1, "AB DEFGHIJ");
+    assert_named("AB DEFGHIJ", 0, 2, "DEFGHIJ-2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +131,7 @@ int main(void)
         FEED_TEST(a_live_session_takes_the_date_of_its_channel),
         FEED_TEST(a_session_without_name_or_date_is_named_after_its_identity),
         FEED_TEST(a_name_that_cannot_be_kept_is_not_given),
+        FEED_TEST(a_shortened_name_does_not_start_with_a_space),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
