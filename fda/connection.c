@@ -177,16 +177,18 @@ bool connection_deliver(struct connection *connection)
 static void on_checked(void *context, bool is_admitted)
 {
     struct connection *connection = context;
-    struct soup_login *login = &connection->inbox.login;
+    struct agent *agent = connection->agent;
+    const struct soup_login *login = &connection->inbox.login;
     watch_set(connection->watch, WATCH_READ);
-    if (is_admitted) {
+    if (is_admitted && counter_get(agent->monitor, COUNTER_connections) >= agent->config->max_connections) {
+        connection_close(connection, "max_connections are logged in already");
+    } else if (is_admitted) {
         enter(connection, CONNECTION_FINDING_START);
-        connection->cursor =
-            cursor_open(connection->agent->attachment, login->start.session, login->start.seq);
+        connection->cursor = cursor_open(agent->attachment, login->start.session, login->start.seq);
     } else {
         reject(connection, SOUP_BAD_CREDENTIALS, "wrong user or password");
     }
-    connection->agent->deliver();
+    agent->deliver();
 }
 
 static void receive(struct connection *connection)
@@ -206,7 +208,9 @@ static void receive(struct connection *connection)
         const struct soup_login *login = &connection->inbox.login;
         enter(connection, CONNECTION_CHECKING_PASSWORD);
         watch_set(connection->watch, 0);
-        gate_check(connection->agent->config, login->user, login->password, on_checked, connection);
+        if (!gate_check(connection->agent->config, login->user, login->password, on_checked, connection)) {
+            connection_close(connection, "too many logins are waiting to be checked");
+        }
     } else if (request != SOUP_ASKS_NOTHING) {
         connection_close(connection, request == SOUP_SENT_GARBAGE ? "it does not speak SoupBinTCP" : NULL);
     }

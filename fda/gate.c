@@ -55,7 +55,7 @@ static void finish_check(void *context)
     free(check);
 }
 
-void gate_check(const struct customer_config *customer, const char *user, const char *password,
+bool gate_check(const struct customer_config *customer, const char *user, const char *password,
                 gate_callback *callback, void *context)
 {
     struct check check = {.hash = customer->password_hash, .callback = callback, .context = context};
@@ -63,10 +63,13 @@ void gate_check(const struct customer_config *customer, const char *user, const 
     check.user_matches = customer->user != NULL && strcasecmp(user, customer->user) == 0;
     if (customer->user == NULL || (check.user_matches && is_proven(&check.password))) {
         callback(context, true);
-        return;
+        return true;
     }
     struct check **link = &waiting;
-    while (*link != NULL) {
+    for (int queued = 1; *link != NULL; queued++) {
+        if (queued == GATE_QUEUE_LIMIT) {
+            return false;
+        }
         link = &(*link)->next;
     }
     *link = memory_zeroed(sizeof check);
@@ -74,4 +77,5 @@ void gate_check(const struct customer_config *customer, const char *user, const 
     if (link == &waiting) {
         loop_offload(hash_password, finish_check, waiting);
     }
+    return true;
 }

@@ -5,6 +5,8 @@
 
 typedef void gate_callback(void *context, bool is_admitted);
 
-/* Calls back exactly once, perhaps before it returns. */
-void gate_check(const struct customer_config *customer, const char *user, const char *password,
+enum { GATE_QUEUE_LIMIT = 64 };
+
+/* Calls back exactly once, perhaps before it returns. False, with no call, if too many checks are waiting. */
+bool gate_check(const struct customer_config *customer, const char *user, const char *password,
                 gate_callback *callback, void *context);

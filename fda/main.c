@@ -4,15 +4,18 @@
 #include "common/base/memory.h"
 #include "common/wire/tcp.h"
 #include "fda/connection.h"
+#include "fda/gate.h"
 
-enum { MAX_LISTENERS = 4, ATTACH_RETRY_NS = 5 * NS_PER_MS, ATTACH_TIMEOUT_NS = 500 * NS_PER_MS };
+enum { MAX_LISTENERS = 4, ATTACH_TIMEOUT_NS = 250 * NS_PER_MS };
+
+/* Room beyond max_connections, for those that are not logged in. */
+enum { SPARE_CONNECTIONS = 2 * GATE_QUEUE_LIMIT };
 
 static struct agent agent;
 
 static struct {
     struct daemon *daemon;
     struct timer *again;
-    struct timer *attach;
     int listeners[MAX_LISTENERS];
     size_t listener_count;
 } fda;
@@ -71,7 +74,7 @@ static void make_way(void)
         }
     }
     if (oldest != NULL) {
-        connection_close(oldest, "max_connections are open");
+        connection_close(oldest, "too many connections are not logged in");
     }
     free_closed_connections();
 }
@@ -84,15 +87,11 @@ static void on_listener_ready(void *context, int ready)
     if (socket < 0) {
         return;
     }
-    if (agent.connection_count >= agent.config->max_connections) {
-        make_way();
-    }
     struct connection *connection = connection_open(&agent, socket, &peer);
     connection->next = agent.connections;
     agent.connections = connection;
-    if (++agent.connection_count > agent.config->max_connections) {
-        connection_close(connection, "max_connections are open");
-        free_closed_connections();
+    if (++agent.connection_count > agent.config->max_connections + SPARE_CONNECTIONS) {
+        make_way();
     }
 }
 
@@ -130,22 +129,19 @@ static void tick(void)
     counter_set(agent.monitor, COUNTER_replaying, replaying);
 }
 
-static void attach(void *context)
+static bool attach(struct error *error)
 {
-    struct error error;
     const char *channel = agent.config->channel->name;
-    agent.attachment = attachment_open(&fda.daemon->site, channel, ATTACH_SHARED, ATTACH_TIMEOUT_NS, &error);
+    agent.attachment = attachment_open(&fda.daemon->site, channel, ATTACH_SHARED, ATTACH_TIMEOUT_NS, error);
     if (agent.attachment == NULL) {
-        alarm_raise(agent.monitor, "not_attached", agent.config->name, "%s", error.text);
-        timer_start(fda.attach, ATTACH_RETRY_NS);
-        return;
+        return false;
     }
-    alarm_clear(agent.monitor, "not_attached", agent.config->name);
-    watch_open(agent.attachment->events_fd, WATCH_READ, on_channel_ready, context);
+    watch_open(agent.attachment->events_fd, WATCH_READ, on_channel_ready, NULL);
     for (size_t i = 0; i < fda.listener_count; i++) {
         watch_open(fda.listeners[i], WATCH_READ, on_listener_ready, &fda.listeners[i]);
     }
     daemon_set_ready(fda.daemon);
+    return true;
 }
 
 /* A name such as localhost may also stand for an address that this machine does not have. */
@@ -179,8 +175,7 @@ static bool start(struct daemon *daemon, struct error *error)
         return error_set(error, "there is no customer %s", daemon->process.name);
     }
     fda.again = timer_open(on_again, NULL);
-    fda.attach = timer_open(attach, NULL);
-    timer_start(fda.attach, 0);
+    daemon_await_channel(daemon, agent.config->channel->name, attach);
     return listen_everywhere(&agent.config->listen, error);
 }
 

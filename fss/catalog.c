@@ -214,7 +214,7 @@ void catalog_rewind(struct catalog *catalog, const char *channel, const struct s
     check(catalog, catalog->environment->txn_begin(catalog->environment, NULL, &change, 0));
     check(catalog, catalog->database->cursor(catalog->database, change, &cursor, 0));
     int64_t time_ns = tail_is_in_session(&state->tail) ? state->tail.time_ns : 0;
-    for (enum table table = TABLE_SESSIONS; table <= TABLE_TIMES; table++) {
+    for (enum table table = TABLE_SEGMENTS; table <= TABLE_TIMES; table++) {
         const struct key first = key_of(channel, table, state->tail.next, time_ns);
         struct key key = first;
         struct index_entry ignored;

@@ -20,7 +20,7 @@ void catalog_commit(struct catalog *catalog, const char *channel, struct progres
 /* The last state that was committed as synced. */
 bool catalog_synced_state(struct catalog *catalog, const char *channel, struct store_state *state);
 
-/* Forgets all that lies past `state`. */
+/* Forgets the entries that lie past `state`. Sessions stay, as spare copies, until they are entered again. */
 void catalog_rewind(struct catalog *catalog, const char *channel, const struct store_state *state);
 
 bool catalog_session(struct catalog *catalog, const char *channel, uint64_t ordinal, struct session *session);

@@ -53,7 +53,10 @@ static void finish_pass(void *context)
         return;
     }
     /* The catalogue comes first: once the ring lets go of a block, history must have it. */
-    catalog_commit(follower->store.catalog, channel_of(follower), &appender->progress, appender->is_synced);
+    if (appender->bytes_written > 0 || appender->outcome == PASS_DONE) {
+        catalog_commit(follower->store.catalog, channel_of(follower), &appender->progress,
+                       appender->is_synced);
+    }
     follower->store.state = appender->progress.state;
     if (!appender->is_adrift) {
         readers_advance(&follower->readers, STORE_SLOT, appender->ring_pos);
@@ -162,8 +165,10 @@ static uint64_t plan(struct follower *follower, uint64_t head_pos)
         return NO_POS;
     }
     /* Half the interval is for waiting, and half for the disk. */
-    if (!timer_is_started(follower->timer)) {
-        timer_start(follower->timer, atomic_load(&follower->readers.region->sync_interval_ns) / 2);
+    int64_t interval_ns = atomic_load(&follower->readers.region->sync_interval_ns);
+    if (!timer_is_started(follower->timer) || interval_ns != follower->interval_ns) {
+        follower->interval_ns = interval_ns;
+        timer_start(follower->timer, interval_ns / 2);
     }
     uint64_t full_pos = appender->ring_pos + smaller(follower->ring.capacity / 8, LARGEST_BACKLOG);
     if (is_due || head_pos >= full_pos) {

@@ -16,6 +16,7 @@ struct follower {
     int doorbell;
     struct watch *doorbell_watch;
     struct timer *timer;
+    int64_t interval_ns;      /* under which the timer was started */
     struct appender appender; /* the worker thread's while is_busy */
     bool is_busy;
     bool is_pausing; /* after a failed write */

@@ -5,7 +5,7 @@
 #include "fss/counters.h"
 #include "fss/follower.h"
 
-enum { TICKS_PER_CHECKPOINT = 40 };
+enum { TICKS_PER_SEARCH = 8, TICKS_PER_CHECKPOINT = 40 };
 
 static struct {
     struct daemon *daemon;
@@ -122,7 +122,11 @@ static void tick(void)
     for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
         follower_tick(follower);
     }
-    if (++fss.ticks % TICKS_PER_CHECKPOINT == 0 && !fss.is_checkpointing && !fss.is_stopping) {
+    /* A store that could not be opened may be mended, and nobody would ask again. */
+    if (++fss.ticks % TICKS_PER_SEARCH == 0 && !fss.is_stopping) {
+        layout_visit_channels(&fss.daemon->site, follow_existing_ring, NULL);
+    }
+    if (fss.ticks % TICKS_PER_CHECKPOINT == 0 && !fss.is_checkpointing && !fss.is_stopping) {
         fss.is_checkpointing = true;
         loop_offload(checkpoint, finish_checkpoint, fss.catalog);
     }

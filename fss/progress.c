@@ -23,6 +23,7 @@ void progress_note(struct progress *progress, const struct block *block, uint64_
         state->session.end_seq = 0;
     } else if (block->kind == BLOCK_END) {
         state->session.end_seq = block->first_seq;
+        state->acknowledged = (struct position){0, 0};
     }
     state->tail = tail_after(block);
     state->segment_seq = segment_seq;

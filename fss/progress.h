@@ -11,6 +11,8 @@ struct store_state {
     uint64_t last_offset;   /* of the last block */
     uint64_t end_offset;
     uint64_t indexed_offset; /* of the segment's last index entry; 0 before its first */
+    struct position
+        acknowledged; /* past the tail if damage took synced blocks off the end of an open session */
 };
 
 #define STATE_OF_EMPTY_STORE ((struct store_state){.tail = TAIL_OF_NEW_CHANNEL})

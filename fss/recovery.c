@@ -9,6 +9,7 @@
 #include "common/base/log.h"
 #include "common/base/memory.h"
 #include "common/channel/segment.h"
+#include "fss/appender.h"
 #include "fss/store.h"
 
 struct recovery {
@@ -71,11 +72,18 @@ static void note_block(struct recovery *recovery, const struct block *block, str
 
 static bool scan_segment(struct recovery *recovery, int fd, struct position segment, uint64_t offset)
 {
-    struct session heading = session_unknown(segment.session);
+    struct session heading;
+    if (!catalog_session(recovery->store->catalog, recovery->store->channel, segment.session, &heading)) {
+        heading = session_unknown(segment.session);
+    }
     segment_scan_init(&recovery->scan, fd, segment.session, offset, UINT64_MAX);
     for (const struct block *block; (block = segment_scan_next(&recovery->scan)) != NULL;) {
         if (block->kind == BLOCK_START && segment.seq > 0) {
             memcpy(&heading, block_payload(block), sizeof heading);
+            /* The copy in the session's first segment may have been damaged. */
+            if (recovery->progress.state.session.ordinal == segment.session) {
+                recovery->progress.state.session = heading;
+            }
         } else {
             note_block(recovery, block, segment, &heading);
         }
@@ -111,7 +119,9 @@ static bool trim_segment(const struct recovery *recovery, struct position segmen
     if (position_is_before(segment, last) || stat(path.text, &status) != 0) {
         return true;
     }
-    if ((uint64_t)status.st_size > kept) {
+    bool is_padding =
+        kept > 0 && status.st_size % DISK_PAGE_SIZE == 0 && (uint64_t)status.st_size < kept + DISK_PAGE_SIZE;
+    if ((uint64_t)status.st_size > kept && !is_padding) {
         log_line("trimming %" PRIu64 " bytes that hold no whole block off %s",
                  (uint64_t)status.st_size - kept, path.text);
     }
@@ -149,14 +159,19 @@ bool store_recover(struct store *store, struct error *error)
     if (!catalog_synced_state(store->catalog, store->channel, state)) {
         *state = STATE_OF_EMPTY_STORE;
     }
-    store->acknowledged = state->tail.next;
+    bool lost_before = position_is_before(state->tail.next, state->acknowledged);
+    store->acknowledged = lost_before ? state->acknowledged : state->tail.next;
     if (!matches_segments(recovery, state)) {
         log_line("the catalogue of %s does not match its segments; rebuilding it", store->channel);
         *state = STATE_OF_EMPTY_STORE;
     }
+    state->acknowledged = store->acknowledged;
     catalog_rewind(store->catalog, store->channel, state);
     bool recovered = read_and_trim(recovery, error);
     if (recovered) {
+        bool is_short =
+            tail_is_in_session(&state->tail) && position_is_before(state->tail.next, store->acknowledged);
+        state->acknowledged = is_short ? store->acknowledged : (struct position){0, 0};
         commit(recovery, true);
         store->state = *state;
     }

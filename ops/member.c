@@ -174,22 +174,23 @@ void member_observe(struct member *member)
     }
 }
 
+void member_retry(struct member *member)
+{
+    member->start_ns = member->child == NULL ? 0 : member->start_ns;
+    member->has_failed = false;
+}
+
 void member_want(struct member *member, uint64_t digest)
 {
-    if (member->is_wanted && member->digest == digest) {
-        /* A reload is a good moment to try again. */
-        member->start_ns = member->child == NULL ? 0 : member->start_ns;
-        member->has_failed = false;
-        return;
+    if (!member->is_wanted || member->digest != digest) {
+        member->is_wanted = true;
+        member->digest = digest;
+        member->is_changed = true;
+        member->is_ready = false;
+        member->has_shown = false;
+        member->pause_ns = 0;
     }
-    member->is_wanted = true;
-    member->digest = digest;
-    member->is_changed = true;
-    member->is_ready = false;
-    member->has_shown = false;
-    member->has_failed = false;
-    member->pause_ns = 0;
-    member->start_ns = member->child == NULL ? 0 : member->start_ns;
+    member_retry(member);
 }
 
 struct member *member_open(struct daemon *supervisor, const struct process *process, void (*on_exit)(void))

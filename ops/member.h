@@ -29,6 +29,10 @@ struct member {
 /* Takes over the process if it is running already. */
 struct member *member_open(struct daemon *supervisor, const struct process *process, void (*on_exit)(void));
 
+/* Forgets its last failure, and ends its pause. */
+void member_retry(struct member *member);
+
+/* Retries too. */
 void member_want(struct member *member, uint64_t digest);
 
 /* Adopts or starts it, unless it is running or its pause has not passed. */

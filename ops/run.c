@@ -13,11 +13,15 @@
 
 enum { BUSY_INTERVAL_NS = 4 * NS_PER_MS };
 
+/* For a reload to come into force, and for the store to come up so that it can be stopped. */
+static const int64_t patience_ns = 60 * NS_PER_S;
+
 static struct {
     struct daemon *daemon;
     struct member *members;
     struct timer *again;
     struct call *reloads; /* that await their answer */
+    int64_t deadline_ns;  /* of the reloads, or of the stop */
     bool is_fresh;        /* it found nothing running, and has not said `ready` yet */
     bool has_announced;
     bool is_stopping;
@@ -93,6 +97,8 @@ static void stop(void)
         run.is_stopping = true;
         answer_reloads(CONTROL_FAILED, &(struct error){"the set is stopping"});
         adopt_running();
+        run.deadline_ns = clock_monotonic_ns() + patience_ns;
+        member_retry(member_for(&(struct process){.role = ROLE_FSS}));
     }
     timer_start(run.again, 0);
 }
@@ -107,8 +113,10 @@ static bool stop_store(struct member *store)
     }
     member_start(store);
     member_observe(store);
-    if (store->is_ready) {
+    bool is_overdue = store->is_wanted && clock_monotonic_ns() > run.deadline_ns;
+    if (store->is_ready || is_overdue) {
         store->is_wanted = false;
+        run.exit_code = store->is_ready ? run.exit_code : EXIT_FAILED;
         member_stop(store);
     }
     return false;
@@ -183,8 +191,8 @@ static void announce_ready(void)
 
 struct outlook {
     bool is_all_ready;
-    bool is_undecided;           /* some process is neither ready nor failing */
-    const struct member *failed; /* one that was changed, if there is such a one */
+    const struct member *undecided; /* one that is neither ready nor failing */
+    const struct member *failed;    /* one that was changed, if there is such a one */
 };
 
 static struct outlook survey(void)
@@ -193,7 +201,9 @@ static struct outlook survey(void)
     for (const struct member *member = run.members; member != NULL; member = member->next) {
         bool is_failing = member->is_wanted && member->has_failed;
         outlook.is_all_ready &= member->is_wanted && member->is_ready;
-        outlook.is_undecided |= !is_failing && !(member->is_wanted && member->is_ready);
+        if (!is_failing && !(member->is_wanted && member->is_ready)) {
+            outlook.undecided = member;
+        }
         if (is_failing && (outlook.failed == NULL || (member->is_changed && !outlook.failed->is_changed))) {
             outlook.failed = member;
         }
@@ -210,7 +220,12 @@ static void settle(const struct outlook *outlook)
         stop();
         return;
     }
-    if (outlook->is_undecided && !change_failed) {
+    if (outlook->undecided != NULL && !change_failed) {
+        if (clock_monotonic_ns() > run.deadline_ns) {
+            error_format(&why, "it is not in force yet: %s is still starting or stopping",
+                         process_id(&outlook->undecided->process).text);
+            answer_reloads(CONTROL_FAILED, &why);
+        }
         return;
     }
     answer_reloads(change_failed ? CONTROL_FAILED : CONTROL_DONE, &why);
@@ -230,7 +245,7 @@ static void converge(void)
     }
     start_missing(remove_unwanted());
     struct outlook outlook = survey();
-    if (outlook.is_undecided) {
+    if (outlook.undecided != NULL) {
         timer_start(run.again, BUSY_INTERVAL_NS);
     }
     settle(&outlook);
@@ -250,7 +265,7 @@ static bool take_new_config(struct error *error)
                     ((strcmp(config->site.state_dir.text, site->state_dir.text) == 0 &&
                       strcmp(config->site.run_dir.text, site->run_dir.text) == 0) ||
                      error_set(error, "state_dir and run_dir cannot change while the set runs")) &&
-                    save_config(config, error);
+                    run_dir_check_room(config, error) && save_config(config, error);
     if (!is_taken) {
         config_free(config);
         log_line("keeping the configuration that is in force: %s", error->text);
@@ -281,6 +296,7 @@ static void serve(struct call *call)
         call_fail(call, run.is_stopping ? CONTROL_FAILED : CONTROL_REFUSED, &error);
         return;
     }
+    run.deadline_ns = clock_monotonic_ns() + patience_ns;
     call->next = run.reloads;
     run.reloads = call;
     converge();

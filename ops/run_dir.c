@@ -1,8 +1,10 @@
 #include "ops/run_dir.h"
 
 #include <inttypes.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "common/channel/readers.h"
 #include "common/channel/ring_record.h"
 #include "common/config/layout.h"
 #include "common/daemon/process.h"
@@ -22,6 +24,30 @@ bool run_dir_check_unshared(const struct site *site, struct error *error)
         }
     }
     return true;
+}
+
+bool run_dir_check_room(const struct config *config, struct error *error)
+{
+    uint64_t needed = 0;
+    for (size_t i = 0; i < config->channel_count; i++) {
+        const struct channel_config *channel = &config->channels[i];
+        struct ring ring;
+        if (!ring_open(&ring, layout_channel(&config->site, channel->name).text, false, error) ||
+            !ring_suits(&ring, channel)) {
+            needed += RING_HEADER_SIZE + channel->ring_size + sizeof(struct readers_region);
+        }
+        ring_close(&ring);
+    }
+    /* A tmpfs without a limit reports no blocks at all. */
+    struct statvfs space;
+    if (statvfs(config->site.run_dir.text, &space) != 0 || space.f_blocks == 0 ||
+        needed <= space.f_bavail * space.f_frsize) {
+        return true;
+    }
+    return error_set(error,
+                     "the new rings need %" PRIu64 " bytes in %s beside the present ones, and it has %" PRIu64
+                     " free",
+                     needed, config->site.run_dir.text, (uint64_t)(space.f_bavail * space.f_frsize));
 }
 
 static void clear_channel(void *context, const char *channel)

@@ -93,6 +93,7 @@ static void take_up_session(void)
     const struct receiver *receiver = file.receiver;
     const struct tail *tail = &receiver->writer.tail;
     receiver_clear(file.receiver, "source_unreadable");
+    receiver_clear(file.receiver, "no_session");
     if (!tail_is_in_session(tail) && (tail->mark & ENDED_EARLY) != 0) {
         struct error why;
         error_format(&why, "offset %" PRIu64 ": it is cut or damaged here, and its session has ended",
@@ -124,7 +125,9 @@ static void choose_session(void)
     } else if (!receiver_make_room(file.receiver)) {
         timer_start(file.step, 0);
     } else if (!receiver_name_session(file.receiver, &naming, &error)) {
-        give_up_for_now(error);
+        receiver_raise(file.receiver, "no_session", &error);
+        daemon_set_failed(file.receiver->daemon, &error);
+        timer_start(file.step, DAEMON_TICK_NS);
     } else {
         if (!identity_equal(naming.session.identity, file.receiver->writer.session.identity)) {
             receiver_start_session(file.receiver, &naming.session, "its source was replaced before its end");

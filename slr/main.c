@@ -3,27 +3,20 @@
 #include "common/config/layout.h"
 #include "slr/receiver.h"
 
-enum { RETRY_NS = 5 * NS_PER_MS, ANSWER_TIMEOUT_MS = 250 };
-
 static struct receiver receiver;
 static const struct source *source; /* NULL until the ring is open */
-static struct timer *retry;
 
-static void open_channel(void *context)
+static bool open_channel(struct error *error)
 {
-    struct daemon *daemon = context;
-    struct control_message reply =
-        control_find_channel(&daemon->site, receiver.config->name, ANSWER_TIMEOUT_MS);
-    struct path folder = layout_channel(&daemon->site, receiver.config->name);
-    if (reply.type != CONTROL_DONE || !writer_open(&receiver.writer, folder.text, &reply.text)) {
-        timer_start(retry, RETRY_NS);
-        return;
+    struct path folder = layout_channel(&receiver.daemon->site, receiver.config->name);
+    if (!writer_open(&receiver.writer, folder.text, error)) {
+        return false;
     }
     source = receiver.config->source == SOURCE_FILE ? &file_source : &soup_source;
-    struct error error;
-    if (!source->start(&receiver, &error)) {
-        daemon_fail(daemon, &error);
+    if (!source->start(&receiver, error)) {
+        daemon_fail(receiver.daemon, error);
     }
+    return true;
 }
 
 static bool start(struct daemon *daemon, struct error *error)
@@ -33,8 +26,7 @@ static bool start(struct daemon *daemon, struct error *error)
     if (receiver.config == NULL || receiver.config->source == SOURCE_APP) {
         return error_set(error, "there is no channel %s with a source to receive", daemon->process.name);
     }
-    retry = timer_open(open_channel, daemon);
-    timer_start(retry, 0);
+    daemon_await_channel(daemon, receiver.config->name, open_channel);
     return true;
 }
 

@@ -3,12 +3,22 @@
 #include <inttypes.h>
 #include <sched.h>
 
-enum { ROOM_WAIT_NS = 10 * NS_PER_MS, NAMING_TIMEOUT_MS = 1000 };
+enum { ROOM_WAIT_NS = 10 * NS_PER_MS, WAITS_BEFORE_ALARM = 200, NAMING_TIMEOUT_MS = 1000 };
 
 bool receiver_make_room(struct receiver *receiver)
 {
     if (!receiver->writer.is_cut_off && writer_make_room(&receiver->writer, ROOM_WAIT_NS)) {
+        if (receiver->waits >= WAITS_BEFORE_ALARM) {
+            receiver_clear(receiver, "source_held");
+        }
+        receiver->waits = 0;
         return true;
+    }
+    if (++receiver->waits == WAITS_BEFORE_ALARM) {
+        receiver_raise(
+            receiver, "source_held",
+            &(struct error){
+                "the ring is full: the store, or with overflow = wait a consumer, is not reading"});
     }
     counter_add(&receiver->daemon->monitor, COUNTER_waits, 1);
     if (!writer_check(&receiver->writer)) {

@@ -18,6 +18,7 @@ struct receiver {
     struct daemon *daemon;
     const struct channel_config *config;
     struct writer writer;
+    unsigned waits; /* for room, in a row */
 };
 
 struct source {

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "common/base/text.h"
+#include "common/config/address.h"
 
 /* What taking a packet comes to when it leaves the connection as it is. */
 #define GO_ON INTAKE_NEEDS_BYTES
@@ -43,17 +44,31 @@ static uint64_t own_next_seq(const struct intake *intake)
 
 static bool came_from(const struct session *session, const char *upstream_name)
 {
-    return session->source == SOURCE_SOUP && strcmp(session->origin.upstream_name, upstream_name) == 0;
+    return session->source == SOURCE_SOUP && strcmp(session->origin.upstream.name, upstream_name) == 0;
+}
+
+static bool can_be_continued(const struct intake *intake)
+{
+    const struct writer *writer = writer_of(intake);
+    return writer->session.source == SOURCE_SOUP && strcmp(writer->session.schema, writer->schema->name) == 0;
+}
+
+static uint32_t server_hash(const struct intake *intake)
+{
+    struct address_text server = address_print(&intake->receiver->config->source_address);
+    return (uint32_t)XXH3_64bits(server.text, strlen(server.text));
 }
 
 struct soup_start intake_plan_login(struct intake *intake)
 {
     const struct session *session = &writer_of(intake)->session;
     struct soup_start start = {"", 1};
-    if (session->source == SOURCE_SOUP && !intake->wants_first) {
+    if (can_be_continued(intake) && !intake->wants_first) {
         if (is_open(intake) && !intake->is_forgotten) {
-            text_copy(start.session, sizeof start.session, session->origin.upstream_name);
-            start.seq = own_next_seq(intake);
+            text_copy(start.session, sizeof start.session, session->origin.upstream.name);
+            /* Another server has to show that it means the same session by that name. */
+            bool is_new_server = session->origin.upstream.server != server_hash(intake);
+            start.seq = own_next_seq(intake) - (is_new_server && own_next_seq(intake) > 1);
         } else if (!is_open(intake) && intake->first_is_same && own_next_seq(intake) > 1) {
             /* Two sessions may start alike, so an ended one is known by its first and last messages in turn.
              */
@@ -93,7 +108,8 @@ static bool start_session(struct intake *intake, const char *upstream_name, cons
 {
     struct naming naming = {.is_live = true};
     struct session *session = &naming.session;
-    text_copy(session->origin.upstream_name, sizeof session->origin.upstream_name, upstream_name);
+    text_copy(session->origin.upstream.name, sizeof session->origin.upstream.name, upstream_name);
+    session->origin.upstream.server = server_hash(intake);
     text_copy(session->name, sizeof session->name, upstream_name);
     /* Every node that takes this session gives it the same identity, unless the name has come to mean
      * another. */
@@ -117,7 +133,7 @@ static void declare_hole(struct intake *intake, uint64_t end_seq, const char *re
 static enum intake_verdict restart_count(struct intake *intake)
 {
     struct session old = writer_of(intake)->session;
-    if (!start_session(intake, old.origin.upstream_name, "the source started its count again")) {
+    if (!start_session(intake, old.origin.upstream.name, "the source started its count again")) {
         return INTAKE_FAILED;
     }
     return intake->seq == 1 ? GO_ON : INTAKE_LOG_IN_AGAIN;
@@ -130,12 +146,14 @@ static enum intake_verdict take_accepted(struct intake *intake, const uint8_t *p
         start.seq >= SEQ_LIMIT / 2) {
         return fail(intake, "it sent a malformed or second Login Accepted");
     }
-    if (!came_from(&writer_of(intake)->session, start.session)) {
+    if (!can_be_continued(intake) || !came_from(&writer_of(intake)->session, start.session)) {
         if (start.seq > 1 && intake->asked.seq > 1) {
             return log_in_at_first(intake);
         }
-        if (!start_session(intake, start.session,
-                           "the source went on to another session without ending it")) {
+        const char *note = can_be_continued(intake)
+                               ? "the source went on to another session without ending it"
+                               : NOTE_OF_NEW_SETTINGS;
+        if (!start_session(intake, start.session, note)) {
             return INTAKE_FAILED;
         }
     }
@@ -181,25 +199,26 @@ static enum intake_verdict take_repeat(struct intake *intake, const uint8_t *fra
         intake->first_is_same = false;
         return GO_ON; /* the end should follow, and another message would show another session */
     }
-    if (!is_first && intake->asked.seq > 1) {
+    if (intake->asked.seq > 1) {
         return GO_ON;
     }
     intake->first_is_same = true;
     return INTAKE_SESSION_OVER;
 }
 
-/* The server has sent all that it has. If that is less than we have, it lags or it has started again. */
+/* A server that pauses short of what we have is slow, lags, or has started again, and its first message tells
+ * which. One that ends there has another session. */
 static enum intake_verdict take_pause(struct intake *intake, bool is_end)
 {
     bool has_less = intake->seq < own_next_seq(intake);
     if (has_less && intake->asked.seq > 1 && !intake->first_is_same) {
         return log_in_at_first(intake);
     }
-    if (has_less && intake->first_is_same && (is_end || !is_open(intake))) {
-        return restart_count(intake);
-    }
     if (!is_end) {
         return GO_ON;
+    }
+    if (has_less && intake->first_is_same) {
+        return restart_count(intake);
     }
     if (is_open(intake)) {
         receiver_end_session(intake->receiver, writer_of(intake)->tail.mark, "");

@@ -1,26 +1,17 @@
 #include "sm/channel.h"
 
+#include <inttypes.h>
+
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/channel/ring_record.h"
 #include "common/channel/writer.h"
 #include "common/config/layout.h"
+#include "sm/naming.h"
 
 static const struct channel_config *config_of(const struct channel *channel)
 {
     return config_channel(channel->daemon->config, channel->name);
-}
-
-static struct ring_settings settings_of(const struct channel_config *config)
-{
-    struct ring_settings settings = {
-        .capacity = config->ring_size,
-        .source = config->source,
-        .overflow = config->overflow,
-        .persist = config->persist,
-    };
-    text_copy(settings.schema, sizeof settings.schema, config->schema->name);
-    return settings;
 }
 
 static void close_ring(struct channel *channel)
@@ -48,8 +39,7 @@ static const char *fault_of_ring(const struct channel *channel)
     if (config == NULL) {
         return "it is no longer configured";
     }
-    struct ring_settings settings = settings_of(config);
-    if (memcmp(&settings, &channel->ring.header->settings, sizeof settings) != 0) {
+    if (!ring_suits(&channel->ring, config)) {
         return "its settings have changed";
     }
     if (!ring_is_in(&channel->ring, channel->folder.text) ||
@@ -91,13 +81,17 @@ static void describe_transient_past(const struct ring *ring, struct ring_past *p
 static bool create_ring(struct channel *channel, const struct channel_config *config, struct ring_past past,
                         struct error *error)
 {
-    if (!config->persist) {
+    const char *folder = channel->folder.text;
+    if (config->persist) {
+        close_ring(channel); /* the store has all of it, and its memory may be needed */
+    } else {
         describe_transient_past(&channel->ring, &past);
     }
-    const char *folder = channel->folder.text;
+    folder_remove(folder);
     struct identity identity = identity_random();
-    struct ring_settings settings = settings_of(config);
-    if (!folder_create(folder, error) || !ring_create(folder, identity, &settings, &past, error) ||
+    struct ring_settings settings = ring_settings_of(config);
+    if (!naming_restore(&channel->daemon->site, channel->name, &past, error) ||
+        !folder_create(folder, error) || !ring_create(folder, identity, &settings, &past, error) ||
         !ring_record_write(&channel->daemon->site, channel->name, identity, error) ||
         !readers_create(folder, identity, past.tail.next, error)) {
         return false;
@@ -167,7 +161,10 @@ static void end_lost_session(const struct channel *channel)
         struct writer *writer = memory_zeroed(sizeof *writer);
         struct error ignored;
         if (writer_open(writer, channel->folder.text, &ignored)) {
-            log_line("session %s of %s ends: its ring was lost", writer->session.name, channel->name);
+            alarm_raise(&channel->daemon->monitor, "session_cut_short", channel->name,
+                        "session %s has ended after number %" PRIu64
+                        ", since its ring was lost or was replaced under a publisher",
+                        writer->session.name, writer->session.end_seq - 1);
             writer_close(writer);
         }
         free(writer);

@@ -137,7 +137,7 @@ static void serve(struct call *call)
         error_format(&error, "channel %s has no ring%s%s", channel->name,
                      channel->state == CHANNEL_FAILED ? ": " : " yet",
                      channel->state == CHANNEL_FAILED ? channel->problem.text : "");
-        call_fail(call, CONTROL_LATER, &error);
+        call_fail(call, channel->state == CHANNEL_FAILED ? CONTROL_FAILED : CONTROL_LATER, &error);
     } else if (call->request.type == CONTROL_ATTACH) {
         admit(call, channel);
     } else if (call->request.type == CONTROL_NAME_SESSION) {

@@ -19,26 +19,52 @@ static void vary_name(const char *wanted, unsigned attempt, char name[static SES
     size_t room = SESSION_NAME_LENGTH - strlen(suffix);
     size_t length = strlen(wanted);
     size_t dropped = length > room ? length - room : 0;
-    snprintf(name, SESSION_NAME_LENGTH + 1, "%s%s", wanted + dropped + (dropped == 1), suffix);
+    const char *kept = wanted + dropped + (dropped == 1); /* a date loses its whole century */
+    snprintf(name, SESSION_NAME_LENGTH + 1, "%s%s", kept + strspn(kept, " "), suffix);
 }
 
 /* Each name has a file that holds the identity that owns it. A source may choose any bytes for a name, so the
  * file is called by their hash. */
+static struct path claim_path(const char *folder, const struct session *session)
+{
+    return path_format("%s/%s", folder,
+                       identity_print(identity_of(session->name, strlen(session->name))).text);
+}
+
+static bool write_claim(const char *path, const struct session *session, struct error *error)
+{
+    return file_replace(path, &session->identity, sizeof session->identity, error);
+}
+
 static bool claim_name(const char *folder, const char *wanted, struct session *session, struct error *error)
 {
     for (unsigned attempt = 1; attempt <= MOST_NAMESAKES; attempt++) {
         memset(session->name, 0, sizeof session->name);
         vary_name(wanted, attempt, session->name);
-        struct identity hash = identity_of(session->name, sizeof session->name);
-        struct path path = path_format("%s/%s", folder, identity_print(hash).text);
+        struct path path = claim_path(folder, session);
         if (identity_is_in_file(session->identity, path.text)) {
             return true;
         }
         if (access(path.text, F_OK) != 0) {
-            return file_replace(path.text, &session->identity, sizeof session->identity, error);
+            return write_claim(path.text, session, error);
         }
     }
     return error_set(error, "%d sessions are called %s already", MOST_NAMESAKES, wanted);
+}
+
+bool naming_restore(const struct site *site, const char *channel, const struct ring_past *past,
+                    struct error *error)
+{
+    struct path folder = layout_session_names(site, channel);
+    for (size_t i = 0; i < RING_SESSIONS; i++) {
+        const struct session *session = &past->sessions[i];
+        struct path path = claim_path(folder.text, session);
+        if (session->ordinal != 0 && access(path.text, F_OK) != 0 &&
+            !(folder_create(folder.text, error) && write_claim(path.text, session, error))) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool naming_complete(const struct site *site, const struct channel_config *channel, struct naming *naming,

@@ -11,7 +11,8 @@
 #include "common/control/control.h"
 
 enum {
-    CHECK_INTERVAL_NS = 250 * NS_PER_MS,
+    CHECK_INTERVAL_NS = 200 * NS_PER_MS,
+    CHECK_SLACK_NS = 100 * NS_PER_MS, /* an owner that wakes in this time anyway saves the timer a wake-up */
     RETRY_INTERVAL_NS = 20 * NS_PER_MS,
     MONITOR_INTERVAL_NS = 10 * NS_PER_MS,
     LOOKS_PER_CLOCK_READ = 256,
@@ -154,11 +155,13 @@ void attachment_tend(struct attachment *attachment)
         read_answer(attachment);
     }
     int64_t now_ns = clock_monotonic_ns();
-    if (now_ns >= attachment->timer_ns) {
-        if (now_ns >= attachment->check_ns) {
-            check(attachment, now_ns);
-        }
-        set_timer(attachment, attachment->check_ns);
+    bool is_due = now_ns >= attachment->check_ns;
+    if (is_due) {
+        check(attachment, now_ns);
+    }
+    if (is_due || now_ns >= attachment->timer_ns) {
+        bool is_routine = attachment->state == ATTACHED && attachment->mode != ATTACH_MONITOR;
+        set_timer(attachment, attachment->check_ns + (is_routine ? CHECK_SLACK_NS : 0));
     }
 }
 

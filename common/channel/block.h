@@ -30,7 +30,10 @@ struct session {
     struct trading_day day;
     union { /* by which the source knows the session again */
         struct identity file_state;
-        char upstream_name[16];
+        struct {
+            char name[12];
+            uint32_t server; /* a hash of its address */
+        } upstream;
     } origin;
     uint64_t end_seq; /* one past the last message; 0 while it is open */
 };

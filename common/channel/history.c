@@ -47,13 +47,14 @@ static enum history_result ask(struct history *history, struct attachment *attac
     return HISTORY_WAIT;
 }
 
-/* A replay that left a whole day in the page cache would evict all else, and reading into pages that were just
- * freed is several times as fast as into new ones. */
+/* A replay that left a whole day in the page cache would evict all else, and reading into pages that were
+ * just freed is several times as fast as into new ones. */
 static void drop_behind(const struct history *history, uint64_t offset)
 {
     uint64_t stretch = offset / CACHE_STRETCH;
     if (stretch != history->offset / CACHE_STRETCH) {
-        posix_fadvise(history->segment_fd, (off_t)((stretch - 1) * CACHE_STRETCH), CACHE_STRETCH, POSIX_FADV_DONTNEED);
+        posix_fadvise(history->segment_fd, (off_t)((stretch - 1) * CACHE_STRETCH), CACHE_STRETCH,
+                      POSIX_FADV_DONTNEED);
     }
 }
 

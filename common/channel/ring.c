@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/base/memory.h"
+#include "common/base/text.h"
 
 enum { RING_VERSION = 1 };
 static const char ring_magic[8] = "dfh-ring";
@@ -14,6 +14,24 @@ static const char ring_magic[8] = "dfh-ring";
 static struct path ring_path(const char *folder)
 {
     return path_format("%s/ring", folder);
+}
+
+struct ring_settings ring_settings_of(const struct channel_config *config)
+{
+    struct ring_settings settings = {
+        .capacity = config->ring_size,
+        .source = config->source,
+        .overflow = config->overflow,
+        .persist = config->persist,
+    };
+    text_copy(settings.schema, sizeof settings.schema, config->schema->name);
+    return settings;
+}
+
+bool ring_suits(const struct ring *ring, const struct channel_config *config)
+{
+    struct ring_settings settings = ring_settings_of(config);
+    return memcmp(&settings, &ring->header->settings, sizeof settings) == 0;
 }
 
 bool ring_create(const char *folder, struct identity identity, const struct ring_settings *settings,

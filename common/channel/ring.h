@@ -66,6 +66,9 @@ struct ring {
     uint64_t capacity;
 };
 
+struct ring_settings ring_settings_of(const struct channel_config *config);
+bool ring_suits(const struct ring *ring, const struct channel_config *config);
+
 /* `folder` is the channel's. */
 bool ring_create(const char *folder, struct identity identity, const struct ring_settings *settings,
                  const struct ring_past *past, struct error *error);

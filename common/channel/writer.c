@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "common/base/clock.h"
+#include "common/base/text.h"
 
 enum { PREFAULT_SIZE = 256 * 1024 * 1024 };
 enum { ROOM_SIZE = BLOCK_MAX_SPAN + WRITER_NOTICES * sizeof(struct notice) };
@@ -98,6 +99,7 @@ void writer_start_session(struct writer *writer, const struct session *session)
     writer->session = *session;
     writer->session.ordinal = (uint32_t)writer->tail.next.session;
     writer->session.end_seq = 0;
+    text_copy(writer->session.schema, sizeof writer->session.schema, writer->schema->name);
 
     __auto_type entry = &writer->ring.header->sessions[writer->session.ordinal % RING_SESSIONS];
     atomic_store_explicit(&entry->ordinal, 0, memory_order_relaxed);
@@ -219,7 +221,7 @@ static void end_broken_session(struct writer *writer)
         writer_declare_hole(writer, past->acknowledged_seq, 0, "damaged in the store");
     }
     writer_end_session(writer, 0,
-                       "its ring was lost, and with it any later messages that had not been stored");
+                       "its ring was lost, or was replaced under a publisher; any later messages are gone");
 }
 
 /* Finishes what a writer that was killed in publish() left undone. */

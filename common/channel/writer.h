@@ -42,9 +42,10 @@ static inline uint8_t *writer_frames(const struct writer *writer)
 
 void writer_publish(struct writer *writer, size_t size, uint64_t count, uint64_t mark);
 
-/* Gives the session its ordinal. */
+/* Gives the session its ordinal and schema. */
 void writer_start_session(struct writer *writer, const struct session *session);
 void writer_declare_hole(struct writer *writer, uint64_t end_seq, uint64_t mark, const char *reason);
+#define NOTE_OF_NEW_SETTINGS "the channel was given another source or schema"
 void writer_end_session(struct writer *writer, uint64_t mark, const char *note);
 
 /* Whether all that was published is on disk, after waiting up to timeout_ns for that. */

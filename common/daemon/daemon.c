@@ -81,11 +81,11 @@ static void tick(void *context)
         return;
     }
     timer_start(daemon->tick, DAEMON_TICK_NS);
-    if (prepare_run_dir(&daemon->site, &error)) {
+    if (!monitor_is_in_place(&daemon->monitor) && prepare_run_dir(&daemon->site, &error)) {
         monitor_restore(&daemon->monitor);
-        if (daemon->service != NULL) {
-            service_restore(daemon->service);
-        }
+    }
+    if (daemon->service != NULL) {
+        service_restore(daemon->service);
     }
     if (daemon->parts->tick != NULL) {
         daemon->parts->tick();

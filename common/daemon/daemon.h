@@ -49,6 +49,9 @@ int daemon_run(const struct daemon_parts *parts, struct config *config, const ch
 void daemon_set_ready(struct daemon *daemon);
 void daemon_set_failed(struct daemon *daemon, const struct error *why);
 
+/* Calls `open` once the channel's ring is in place, and again until it succeeds. */
+void daemon_await_channel(struct daemon *daemon, const char *channel, bool (*open)(struct error *error));
+
 void daemon_exit(struct daemon *daemon, int exit_code);
 
 /* Logs why, leaves that for the supervisor, and exits. */

@@ -77,7 +77,7 @@ static bool start_session(struct publisher *publisher)
         return false;
     }
     if (tail_is_in_session(&writer->tail)) {
-        writer_end_session(writer, 0, "the channel was given another source or schema");
+        writer_end_session(writer, 0, NOTE_OF_NEW_SETTINGS);
     }
     writer_start_session(writer, &naming.session);
     return true;

@@ -115,7 +115,9 @@ static void end_session(struct listing *listing, const char *note)
     printer_end_of_session(listing->printer, note);
     printer_flush(listing->printer);
     if (note[0] != '\0') {
-        command_fail(EXIT_OK, "session %s ended early: %s", listing->cursor->session.name, note);
+        bool falls_short = listing->request->to_seq != SEQ_LIMIT;
+        finish(listing, command_fail(falls_short ? EXIT_INCOMPLETE : EXIT_OK, "session %s ended early: %s",
+                                     listing->cursor->session.name, note));
     }
     listing->is_done = !listing->request->outlasts_sessions;
 }

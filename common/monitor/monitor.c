@@ -54,13 +54,19 @@ bool monitor_open(struct monitor *monitor, const struct site *site, const char *
         content.labels[i] = labels[i];
     }
     *monitor = (struct monitor){.path = monitor_path(site, id)};
+    unlink(monitor->path.text); /* on a full tmpfs, its pages are the only ones to be had */
     return create_file(monitor, &content, error);
+}
+
+bool monitor_is_in_place(const struct monitor *monitor)
+{
+    return file_is_at(monitor->fd, monitor->path.text);
 }
 
 void monitor_restore(struct monitor *monitor)
 {
     struct error ignored;
-    if (!file_is_at(monitor->fd, monitor->path.text)) {
+    if (!monitor_is_in_place(monitor)) {
         create_file(monitor, monitor->region, &ignored);
     }
 }

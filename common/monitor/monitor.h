@@ -59,6 +59,8 @@ struct monitor {
 bool monitor_open(struct monitor *monitor, const struct site *site, const char *id, uint64_t restarts,
                   const struct counter_label *labels, size_t label_count, struct error *error);
 
+bool monitor_is_in_place(const struct monitor *monitor);
+
 /* Puts the file back if it has been deleted. Its folder must exist. */
 void monitor_restore(struct monitor *monitor);
 

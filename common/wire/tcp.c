@@ -72,6 +72,11 @@ int tcp_connect(const struct addrinfo *address)
 
 bool tcp_is_stalled(int socket)
 {
+    /* Bytes also pile up when the link is dead, but then retransmissions or probes go unanswered. */
     int unsent = 0;
-    return ioctl(socket, SIOCOUTQNSD, &unsent) == 0 && unsent > 0;
+    struct tcp_info info;
+    socklen_t size = sizeof info;
+    return ioctl(socket, SIOCOUTQNSD, &unsent) == 0 && unsent > 0 &&
+           getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 && info.tcpi_retransmits == 0 &&
+           info.tcpi_probes <= 2;
 }

@@ -13,5 +13,5 @@ int tcp_listen(const struct addrinfo *address);
 int tcp_accept(int listener, struct address_text *peer);
 int tcp_connect(const struct addrinfo *address); /* it becomes writable once that is settled */
 
-/* Whether the peer has stopped reading: bytes wait for its window to open. */
+/* Whether the peer is there but has stopped reading: bytes wait for its window to open. */
 bool tcp_is_stalled(int socket);

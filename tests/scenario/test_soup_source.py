@@ -4,6 +4,7 @@ import pytest
 
 from harness.feeds import assert_same, numbered
 from harness.soup import packet
+from harness.soup_server import Server
 
 MESSAGES = numbered(300)
 
@@ -124,3 +125,46 @@ def test_empty_and_largest_messages_pass_and_other_packets_are_not_counted(site,
     upstream.end_session()
 
     site.login().expect_to_end(messages)
+
+
+def test_a_heartbeat_during_a_look_at_an_ended_session_repeats_nothing(site, server):
+    site.channel(source=server.url)
+    site.start()
+
+    for _ in range(5):
+        upstream = server.next_login()
+        upstream.accept("DAY1", upstream.seq)
+        upstream.write(packet(b"H") + b"".join(packet(b"S", each) for each in MESSAGES[upstream.seq - 1:])
+                       + packet(b"Z"))
+
+    server.next_login()
+    assert site.await_stored(len(MESSAGES))["session"] == "DAY1"
+
+
+@pytest.mark.parametrize("others, session", [(MESSAGES, "DAY1"), (MESSAGES[::-1], "DAY1-2")],
+                         ids=["same feed", "other feed"])
+def test_another_server_continues_a_session_only_if_it_has_the_same_messages(site, relay, others, session):
+    relay().send(MESSAGES[:100])
+    site.await_stored(100)
+    standby = site.closing(Server())
+    standby.serve("DAY1", others)
+
+    site.channel(source=standby.url)
+    site.run("reload")
+
+    site.await_channel(session=session, state="ended")
+    assert_same(site.sub("--from", 1), others)
+
+
+def test_another_schema_starts_another_session(site, server, relay):
+    system_event = b"S" + bytes(10) + b"O"
+    relay().send([system_event])
+    site.await_stored(1)
+
+    site.channel(schema="itch50")
+    site.run("reload")
+    server.serve("DAY1", [system_event])
+
+    site.await_channel(session="DAY1-2", state="ended")
+    assert site.sub_json("--from", 1)[0]["event"] == "O"
+    assert site.sub_json("--session", "DAY1")[0]["hex"] == system_event.hex()

@@ -140,3 +140,79 @@ def test_what_shows_as_stored_outlives_the_machine(site, relay, sync):
     site.start()
 
     site.login(session="DAY1").expect(MESSAGES[:20_500])
+
+
+def test_a_store_that_could_not_be_opened_is_taken_up_once_it_is_mended(site):
+    site.channel(source="app")
+    site.start()
+    publisher = Publisher(site)
+    publisher.send(MESSAGES[:10])
+    site.await_stored(10)
+    obstacle = site.segments()[0].with_name(f"{9:010}-{0:020}.seg")
+    obstacle.mkdir()
+    site.kill("fss")
+    site.await_alarm(obstacle.name)
+
+    obstacle.rmdir()
+    publisher.send(MESSAGES[10:])
+
+    site.await_stored(len(MESSAGES))
+
+
+def test_a_source_that_is_held_back_raises_an_alarm(site):
+    site.channel(source=Day.write(site.folder / "20191230.bin", MESSAGES).url, rate=1)
+    site.start()
+    site.signal("fss", signal.SIGSTOP)
+    site.channel(rate=None)
+    site.run("reload")
+
+    assert site.await_alarm("the ring is full")["name"] == "source_held"
+    site.signal("fss", signal.SIGCONT)
+    site.await_stored(len(MESSAGES))
+
+
+def test_a_shorter_sync_interval_applies_to_what_is_waiting(site):
+    site.channel(source="app", sync="1d")
+    site.start()
+    publisher = Publisher(site)
+    publisher.send(MESSAGES[:10])
+
+    site.channel(sync="10ms")
+    site.run("reload")
+
+    site.await_stored(10)
+
+
+def test_an_application_session_ends_where_a_power_cut_left_it(site):
+    site.channel(source="app", sync="1d")
+    site.start()
+    publisher = Publisher(site)
+    publisher.send(MESSAGES[:5])
+    publisher.call("sync")
+    publisher.send(MESSAGES[5:10])
+    site.processes.kill_all()
+    site.lose_shared_memory()
+
+    site.start()
+
+    assert site.await_alarm("ring was lost")["name"] == "session_cut_short"
+    assert_same(site.sub("--from", 1, "--to", 10, expect=3), MESSAGES[:5])
+    assert Publisher(site).first_seq == 1
+
+
+def test_segments_restored_alone_keep_their_session_names_to_themselves(site):
+    site.channel(source="app", date="2019-12-30")
+    site.start()
+    publisher = Publisher(site)
+    publisher.send([b"old"])
+    publisher.call("end_session")
+    publisher.close()
+    site.stop()
+    shutil.rmtree(site.state_dir / "sessions")
+    shutil.rmtree(site.state_dir / "catalog")
+
+    site.start()
+    Publisher(site).send([b"new"])
+
+    assert site.sub("--session", "20191230") == [b"old"]
+    assert site.sub("--session", "20191230-2", "--no-follow") == [b"new"]

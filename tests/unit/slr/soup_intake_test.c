@@ -253,7 +253,7 @@ static void a_namesake_of_an_ended_session_is_told_by_how_it_goes_on(void **stat
     static const struct {
         uint64_t seq;
         const char *script;
-    } answers[] = {{3, "z"}, {3, "cd"}, {2, "."}, {2, "$"}};
+    } answers[] = {{3, "z"}, {3, "cd"}, {2, ".yz"}, {2, "$"}};
     for (size_t i = 0; i < COUNT_OF(answers); i++) {
         open_with("abc$");
         probe_first_message();
