@@ -3,7 +3,7 @@ LIBRARY_SOURCES := $(filter-out $(EXAMPLE),$(wildcard common/libdfh/*.c))
 LIBRARY_LIBS := -linih -lxxhash
 LIBRARY := $(BUILD)/lib/libdfh.so $(BUILD)/lib/libdfh.a $(BUILD)/include/dfh.h
 
-library: $(if $(LIBRARY_SOURCES),$(LIBRARY) $(if $(EXAMPLE),$(BUILD)/bin/dfh-example))
+library: $(LIBRARY) $(BUILD)/bin/dfh-example
 
 # A partial link takes from common.a only what the library calls. Its names then become local, so that they
 # cannot clash with those of a program that links libdfh.a.

@@ -1,5 +1,5 @@
 # `make lint` runs every checker; `make format` rewrites the C files as lint-format wants them.
-files_named = $(sort $(shell find $(wildcard common $(PARTS) tests) -name '$(1)'))
+files_named = $(sort $(shell find common $(PARTS) tests -name '$(1)'))
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python format
 lint: lint-format lint-shell lint-python lint-tidy

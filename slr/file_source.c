@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 #include "common/base/memory.h"
-#include "slr/pace.h"
+#include "common/feedfile/pace.h"
 #include "slr/receiver.h"
 
 enum {

@@ -82,7 +82,7 @@ static bool create_ring(struct channel *channel, const struct channel_config *co
                         struct error *error)
 {
     const char *folder = channel->folder.text;
-    if (config->persist) {
+    if (config->store.persist) {
         close_ring(channel); /* the store has all of it, and its memory may be needed */
     } else {
         describe_transient_past(&channel->ring, &past);
@@ -183,8 +183,8 @@ void channel_tend(struct channel *channel)
         channel->state = CHANNEL_NEEDS_RING;
     }
     if (channel_has_ring(channel) && config != NULL) {
-        atomic_store(&channel->readers.region->sync_interval_ns, config->sync_interval_ns);
-        atomic_store(&channel->readers.region->sync_count, config->sync_count);
+        atomic_store(&channel->readers.region->sync_interval_ns, config->store.sync_interval_ns);
+        atomic_store(&channel->readers.region->sync_count, config->store.sync_count);
         end_lost_session(channel);
     }
     if (channel->state == CHANNEL_NEEDS_STORE) {

@@ -215,6 +215,7 @@ void attachment_remove_place(struct attachment *attachment, struct place *place)
     attachment_hold(attachment, place, NO_POS);
     struct place **link = &attachment->places;
     while (*link != place) {
+        REQUIRE(*link != NULL);
         link = &(*link)->next;
     }
     *link = place->next;

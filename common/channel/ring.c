@@ -22,7 +22,7 @@ struct ring_settings ring_settings_of(const struct channel_config *config)
         .capacity = config->ring_size,
         .source = config->source,
         .overflow = config->overflow,
-        .persist = config->persist,
+        .persist = config->store.persist,
     };
     text_copy(settings.schema, sizeof settings.schema, config->schema->name);
     return settings;

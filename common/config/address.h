@@ -1,7 +1,14 @@
 /* HOST:PORT as the configuration writes it. Nothing here looks a name up. */
 #pragma once
 
-#include "common/config/config.h"
+#include <stdint.h>
+
+#include "common/base/error.h"
+
+struct address {
+    char host[256]; /* without an IPv6 address's brackets */
+    uint16_t port;
+};
 
 struct address_text {
     char text[sizeof(struct address) + 8];

@@ -1,4 +1,4 @@
-/* Gives a document its meaning, by the table in settings.c. */
+/* Gives a document its meaning, by the tables of settings. */
 #include "common/config/config.h"
 
 #include <search.h>
@@ -112,12 +112,12 @@ static bool check_key(const struct section *section, const struct section_entry 
     }
     struct nearest nearest = {.to = entry->key};
     char elsewhere[64] = "";
-    for (const struct setting *setting = settings; setting->key != NULL; setting++) {
-        if (setting->section == kind) {
-            nearest_offer(&nearest, setting->key);
-        } else if (strcmp(setting->key, entry->key) == 0) {
-            snprintf(elsewhere, sizeof elsewhere, " (it belongs in a [%s] section)",
-                     kinds[setting->section].word);
+    for (const struct setting *setting = NULL; (setting = settings_next(kind, setting)) != NULL;) {
+        nearest_offer(&nearest, setting->key);
+    }
+    for (enum section_kind other = 0; other < SECTION_KIND_COUNT; other++) {
+        if (settings_find(other, entry->key) != NULL) {
+            snprintf(elsewhere, sizeof elsewhere, " (it belongs in a [%s] section)", kinds[other].word);
         }
     }
     return error_set(error, "unknown key '%.64s'%s; the nearest known key is '%s'", entry->key, elsewhere,
@@ -201,10 +201,7 @@ static bool read_section(const struct loader *loader, const struct section *sect
     };
     fprintf(loader->saved, "\n[%s%s%s]\n", section->kind, section->name[0] != '\0' ? " " : "", section->name);
     size_t start = saved_size(loader);
-    for (reading.setting = settings; reading.setting->key != NULL; reading.setting++) {
-        if (reading.setting->section != kind) {
-            continue;
-        }
+    while ((reading.setting = settings_next(kind, reading.setting)) != NULL) {
         const struct section_entry *entry = section_entry(section, reading.setting->key);
         if (!read_setting(&reading, entry, loader->saved)) {
             return section_blame(section, entry != NULL ? entry->line : section->line, loader->error);

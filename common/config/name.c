@@ -1,4 +1,4 @@
-#include "common/config/config.h"
+#include "common/config/name.h"
 
 #include <string.h>
 

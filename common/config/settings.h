@@ -1,5 +1,4 @@
-/* Every key of the configuration, in one table. A new key is a row in settings.c and one in
- * docs/configuration.md, with a parser in values.c if none there fits. */
+/* Every key of the configuration. A new key is a row in one of the tables, and one in the manual. */
 #pragma once
 
 #include "common/config/config.h"
@@ -36,8 +35,15 @@ struct setting {
     const char *(*why_idle)(const struct reading *reading);
 };
 
-/* Ends with an empty row. */
-extern const struct setting settings[];
+/* Each ends with an empty row. */
+extern const struct setting site_settings[];
+extern const struct setting channel_settings[];
+extern const struct setting store_settings[];
+extern const struct setting customer_settings[];
+
+/* The keys of a kind of section, in the order in which they are read, so that a row may depend on those
+ * before it. NULL gives the first, and comes after the last. */
+const struct setting *settings_next(enum section_kind kind, const struct setting *setting);
 
 /* NULL if that kind of section has no such key. */
 const struct setting *settings_find(enum section_kind kind, const char *key);

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "common/base/files.h"
+
 struct addrinfo *tcp_resolve(const struct address *address, struct error *error)
 {
     char port[8];

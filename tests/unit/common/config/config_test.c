@@ -14,9 +14,9 @@ static void defaults_are_filled_in(void **state)
     assert_string_equal(channel->user, "");
     assert_null(channel->password_file);
     assert_int_equal(channel->ring_size, 64 << 20);
-    assert_true(channel->persist);
-    assert_int_equal(channel->sync_interval_ns, 100 * NS_PER_MS);
-    assert_int_equal(channel->sync_count, 0);
+    assert_true(channel->store.persist);
+    assert_int_equal(channel->store.sync_interval_ns, 100 * NS_PER_MS);
+    assert_int_equal(channel->store.sync_count, 0);
     assert_int_equal(channel->overflow, OVERFLOW_HISTORY);
     assert_int_equal(channel->timeout_ns, 15 * NS_PER_S);
     assert_int_equal(channel->stale_after_ns, 3 * NS_PER_S);
@@ -45,7 +45,7 @@ static void settings_reach_their_fields(void **state)
     assert_true(file->speed == 2.5);
     assert_int_equal(file->date, 20191230);
     assert_int_equal(file->ring_size, 512 << 10);
-    assert_false(file->persist);
+    assert_false(file->store.persist);
     assert_int_equal(file->overflow, OVERFLOW_WAIT);
     const struct channel_config *soup = &config->channels[1];
     assert_string_equal(soup->source_address.host, "::1");
@@ -61,8 +61,8 @@ static void settings_reach_their_fields(void **state)
 static void assert_sync(const char *text, int64_t interval_ns, uint64_t count)
 {
     struct config *config = fixture_load(text);
-    assert_int_equal(config->channels[0].sync_interval_ns, interval_ns);
-    assert_int_equal(config->channels[0].sync_count, count);
+    assert_int_equal(config->channels[0].store.sync_interval_ns, interval_ns);
+    assert_int_equal(config->channels[0].store.sync_count, count);
     config_free(config);
 }
 

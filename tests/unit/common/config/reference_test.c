@@ -20,35 +20,38 @@ static void every_example_loads(void **state)
     globfree(&examples);
 }
 
-static void every_key_is_documented_under_its_section_with_its_default(void **state)
+static void assert_documented(const struct setting *table, const char *page)
 {
-    (void)state;
-    static const char *const headings[SECTION_KIND_COUNT] = {"## [dfh]", "## [channel NAME]",
-                                                             "## [customer NAME]"};
     struct error error;
     size_t size = 0;
-    char *manual = document_read_file("docs/configuration.md", &size, &error);
+    char *manual = document_read_file(page, &size, &error);
     assert_non_null(manual);
-    for (const struct setting *setting = settings; setting->key != NULL; setting++) {
-        char *chapter = strstr(manual, headings[setting->section]);
-        assert_non_null(chapter);
+    for (const struct setting *setting = table; setting->key != NULL; setting++) {
         struct path row = path_format("| `%s` | %s", setting->key, setting->required ? "required" : "");
         if (setting->fallback != NULL) {
             row = path_format("%s`%s` |", row.text, setting->fallback);
         }
-        const char *found = strstr(chapter, row.text);
-        if (found == NULL || found > strstr(chapter, "\n## ")) {
-            fail_msg("%s lacks the row %s", headings[setting->section], row.text);
+        if (strstr(manual, row.text) == NULL) {
+            fail_msg("%s lacks the row %s", page, row.text);
         }
     }
     free(manual);
+}
+
+static void every_key_is_documented_on_its_page_with_its_default(void **state)
+{
+    (void)state;
+    assert_documented(site_settings, "docs/configuration.md");
+    assert_documented(channel_settings, "docs/channels.md");
+    assert_documented(store_settings, "docs/store.md");
+    assert_documented(customer_settings, "docs/customers.md");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_example_loads),
-        cmocka_unit_test(every_key_is_documented_under_its_section_with_its_default),
+        cmocka_unit_test(every_key_is_documented_on_its_page_with_its_default),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

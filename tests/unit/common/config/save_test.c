@@ -40,8 +40,8 @@ static void assert_same(const struct config *left, const struct config *right)
     assert_int_equal(left->channels->rate, right->channels->rate);
     assert_true(left->channels->speed == right->channels->speed);
     assert_int_equal(left->channels->ring_size, right->channels->ring_size);
-    assert_int_equal(left->channels->sync_count, right->channels->sync_count);
-    assert_int_equal(left->channels->sync_interval_ns, right->channels->sync_interval_ns);
+    assert_int_equal(left->channels->store.sync_count, right->channels->store.sync_count);
+    assert_int_equal(left->channels->store.sync_interval_ns, right->channels->store.sync_interval_ns);
     assert_int_equal(left->channels->date, right->channels->date);
     assert_int_equal(left->channels->digest, right->channels->digest);
     assert_int_equal(left->customers->spin_ns, right->customers->spin_ns);

@@ -1,4 +1,4 @@
-#include "slr/decompress.h"
+#include "common/feedfile/decompress.h"
 
 #include <inttypes.h>
 #include <isa-l/igzip_lib.h>

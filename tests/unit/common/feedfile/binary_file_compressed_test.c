@@ -1,6 +1,6 @@
 #include <sys/param.h>
 
-#include "tests/unit/slr/binary_file_fixture.h"
+#include "tests/unit/common/feedfile/binary_file_fixture.h"
 
 typedef void packer(struct sample *file, struct sample content);
 

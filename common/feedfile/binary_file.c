@@ -1,11 +1,11 @@
-#include "slr/binary_file.h"
+#include "common/feedfile/binary_file.h"
 
 #include <inttypes.h>
 
 #include "common/base/memory.h"
 #include "common/channel/frame.h"
-#include "slr/binary_record.h"
-#include "slr/decompress.h"
+#include "common/feedfile/binary_record.h"
+#include "common/feedfile/decompress.h"
 
 enum {
     WINDOW_SIZE = 256 * 1024, /* stays in the second-level cache between the read and the copy */

@@ -1,6 +1,6 @@
 #include "common/base/clock.h"
 #include "common/base/memory.h"
-#include "slr/pace.h"
+#include "common/feedfile/pace.h"
 #include "tests/unit/common/config/config_fixture.h"
 
 #define START_NS (1000 * NS_PER_S)

@@ -1,4 +1,4 @@
-#include "tests/unit/slr/binary_file_fixture.h"
+#include "tests/unit/common/feedfile/binary_file_fixture.h"
 
 #include <unistd.h>
 #include <zlib.h>

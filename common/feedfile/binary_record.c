@@ -1,4 +1,4 @@
-#include "slr/binary_record.h"
+#include "common/feedfile/binary_record.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,7 @@
 /* How much of a file is due: at a rate, at a multiple of recorded time, or all of it. Reads no clock. */
 #pragma once
 
-#include "slr/binary_file.h"
+#include "common/feedfile/binary_file.h"
 
 struct pace {
     uint64_t rate; /* 0 for none */

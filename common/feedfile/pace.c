@@ -1,4 +1,4 @@
-#include "slr/pace.h"
+#include "common/feedfile/pace.h"
 
 #include "common/base/clock.h"
 

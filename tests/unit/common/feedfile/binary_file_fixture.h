@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/channel/frame.h"
-#include "slr/binary_file.h"
+#include "common/feedfile/binary_file.h"
 #include "tests/unit/common/schema/samples.h"
 
 enum { LEAST_CAPACITY = FRAME_HEADER_SIZE + MESSAGE_MAX_SIZE };

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "tests/unit/slr/binary_file_fixture.h"
+#include "tests/unit/common/feedfile/binary_file_fixture.h"
 
 static const struct sample NOTHING;
 
