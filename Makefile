@@ -17,16 +17,15 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -fPIC -fvisibility=hidden -fstack-protec
           $(SANITIZE) $(CPPFLAGS) $(CFLAGS)
 # With --as-needed each program loads only the libraries that it calls.
 LINK = $(CC) $(SANITIZE) $(CFLAGS) -Wl,--as-needed,-z,relro,-z,now $(LDFLAGS)
-LIBS := -luv -lcrypto -ldb -linih -lz -lisal -lzstd -lxxhash -lyajl -lm -pthread
+LIBS := -luv -lcrypto -ldb -linih -lpcap -lisal -lzstd -lxxhash -lyajl -lm -pthread
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 sources_in = $(sort $(shell find $(1) -name '*.c' -not -path '*/node_modules/*'))
 
-MAINS := $(wildcard */main.c rax/ra_main.c)
-EXAMPLE := $(wildcard common/libdfh/example.c)
 PARTS := slr sm fda fss rax fis ops
-PROGRAMS := $(patsubst %/main.c,$(BUILD)/bin/dfh-%,$(filter-out ops/% rax/ra_main.c,$(MAINS))) \
-            $(if $(wildcard ops/main.c),$(BUILD)/bin/dfh) $(if $(wildcard rax/ra_main.c),$(BUILD)/bin/dfh-ra)
+MAINS := $(PARTS:%=%/main.c) rax/ra_main.c
+EXAMPLE := common/libdfh/example.c
+PROGRAMS := $(BUILD)/bin/dfh $(patsubst %,$(BUILD)/bin/dfh-%,$(filter-out ops,$(PARTS)) ra)
 COMMON := $(BUILD)/obj/common.a
 
 .PHONY: all programs library demo clean

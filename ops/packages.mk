@@ -5,11 +5,11 @@ for_goals = $(if $(filter $(1),$(MAKECMDGOALS)),$(2))
 unless_on_path = $(if $(shell command -v $(1)),,$(2))
 NODE_PACKAGES = $(call unless_on_path,node,nodejs) $(call unless_on_path,npm,npm)
 
-PACKAGES = gcc libc6-dev libuv1-dev libssl-dev libdb5.3-dev libinih-dev zlib1g-dev libisal-dev libzstd-dev \
+PACKAGES = gcc libc6-dev libuv1-dev libssl-dev libdb5.3-dev libinih-dev libpcap0.8-dev libisal-dev libzstd-dev \
            libxxhash-dev libyajl-dev tzdata \
            $(call for_goals,demo,python3) \
-           $(call for_goals,test test-unit unit-programs lint lint-tidy,libcmocka-dev) \
-           $(call for_goals,test test-scenario scenario-programs,python3-pytest zstd $(NODE_PACKAGES)) \
+           $(call for_goals,test test-unit unit-programs lint lint-tidy,libcmocka-dev zlib1g-dev) \
+           $(call for_goals,test test-scenario scenario-programs,python3-pytest zstd tshark iproute2 nftables $(NODE_PACKAGES)) \
            $(call for_goals,bench,python3 nats-server redis-server) \
            $(call for_goals,lint lint-% format,clang-format clang-tidy shellcheck flake8 mypy)
 

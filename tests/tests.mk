@@ -10,7 +10,7 @@ $(BUILD)/obj/unit_support.a: $(call objects,$(filter-out %_test.c,$(UNIT_SOURCES
 	@$(AR) qcs $@ $^
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/obj/unit_support.a \
                        $(BUILD)/obj/$$(firstword $$(subst /, ,$$*)).a $(COMMON)
-	$(call link,-lcmocka)
+	$(call link,-lcmocka -lz)
 
 # These see only the public header and the library, as a user's program does.
 CLIENTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/scenario/clients/*.c))
