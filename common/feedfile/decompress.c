@@ -90,7 +90,7 @@ static enum stream_state read_file(struct decompressor *stream, uint8_t *bytes, 
 /* RFC 1952 section 2.3 and RFC 8878 section 3.1. pzstd begins its files with a skippable frame. */
 static enum packing packing_of(const uint8_t magic[4])
 {
-    uint32_t word = __builtin_bswap32(load_be32(magic));
+    uint32_t word = load_le32(magic);
     if (word == ZSTD_MAGICNUMBER || (word & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
         return PACKING_ZSTD;
     }
