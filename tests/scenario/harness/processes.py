@@ -6,7 +6,7 @@ import re
 import select
 import signal
 import subprocess
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from harness.feeds import CHECKOUT
@@ -92,6 +92,7 @@ class Processes:
     def __init__(self, log_folder):
         self.log_folder = log_folder
         self.children = []
+        self.surroundings = nullcontext  # what each is started inside
         self.environment = {name: value for name, value in os.environ.items() if name != "DFH_CONFIG"}
         for name, options in SANITIZER_OPTIONS.items():
             self.environment[name] = f"{options}:log_path={log_folder}/sanitizer"
@@ -101,7 +102,8 @@ class Processes:
 
     def start(self, *command, to_file=False, environment=None, **options):
         stem = self.log_folder / str(next(self._numbers))
-        child = Child(command, stem, to_file, env={**self.environment, **(environment or {})}, **options)
+        with self.surroundings():
+            child = Child(command, stem, to_file, env={**self.environment, **(environment or {})}, **options)
         self.children.append(child)
         self._groups.add(child.pid)
         return child
