@@ -4,8 +4,7 @@
 
 #include "common/base/memory.h"
 #include "common/channel/frame.h"
-
-enum { TEXT_SAMPLE_SIZE = 256 };
+#include "common/feedfile/guess.h"
 
 static enum record_state verdict(bool is_valid, enum record_state state)
 {
@@ -112,47 +111,6 @@ static bool head_is_of_schema(const struct record_format *format, struct record_
     }
 }
 
-/* What people mistake for a BinaryFILE, or NULL. */
-static const char *guess_content(struct record_bytes head)
-{
-    static const struct {
-        size_t offset;
-        const char *magic;
-        const char *content;
-    } signs[] = {
-        {0, "\xd4\xc3\xb2\xa1", "a packet capture"},
-        {0, "\xa1\xb2\xc3\xd4", "a packet capture"},
-        {0, "\x4d\x3c\xb2\xa1", "a packet capture"},
-        {0, "\xa1\xb2\x3c\x4d", "a packet capture"},
-        {0, "\n\r\r\n", "a packet capture"},
-        {0, "PK\x03\x04", "a zip archive, which must be unpacked first"},
-        {257, "ustar", "a tar archive, which must be unpacked first"},
-        {0, "\3757zXZ", "an xz file, which must be unpacked first"},
-        {0, "BZh", "a bzip2 file, which must be unpacked first"},
-        {0, "\x1f\x8b\x08", "a file that was compressed twice"},
-        {0, "\x28\xb5\x2f\xfd", "a file that was compressed twice"},
-        {0, "version https://git-lfs", "a Git LFS pointer"},
-        {0, "<", "an HTML or XML page"},
-    };
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        size_t size = strlen(signs[i].magic);
-        if (head.size >= signs[i].offset + size &&
-            memcmp(head.start + signs[i].offset, signs[i].magic, size) == 0) {
-            return signs[i].content;
-        }
-    }
-    bool is_text = true;
-    bool is_zeros = true;
-    for (size_t i = 0; i < head.size && i < TEXT_SAMPLE_SIZE; i++) {
-        is_text = is_text && (head.start[i] >= ' ' || isspace(head.start[i]));
-        is_zeros = is_zeros && head.start[i] == 0;
-    }
-    if (is_zeros) {
-        return "nothing but zeros";
-    }
-    return is_text ? "text" : NULL;
-}
-
 bool record_find_format(const struct schema *schema, struct record_bytes head, struct record_format *format,
                         struct error *problem)
 {
@@ -166,7 +124,8 @@ bool record_find_format(const struct schema *schema, struct record_bytes head, s
     if (head_is_of_schema(format, head, &offset, &reason)) {
         return true;
     }
-    const char *content = guess_content(head);
-    return error_set(problem, "offset %zu: not a BinaryFILE of %s messages: %s%s%s", offset, schema->name,
-                     reason.text, content != NULL ? "; it looks like " : "", content != NULL ? content : "");
+    error_format(problem, "offset %zu: not a BinaryFILE of %s messages: %s", offset, schema->name,
+                 reason.text);
+    guess_content(head.start, head.size, problem);
+    return false;
 }
