@@ -6,7 +6,7 @@
 #include "common/base/files.h"
 
 /* Processors fetch cache lines in pairs, so fields with different writers lie this far apart. */
-enum { CACHE_SPAN = 128 };
+enum { CACHE_LINE = 64, CACHE_SPAN = 2 * CACHE_LINE };
 
 /* Makes a file of `size` bytes that starts with `content`, to be put in place by region_publish(). All its
  * pages are allocated now: touching a missing one on a full tmpfs would be SIGBUS. Returns it open, or -1. */

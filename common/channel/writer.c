@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 
-enum { PREFAULT_SIZE = 256 * 1024 * 1024 };
+enum { PREFAULT_SIZE = 256 * 1024 * 1024, PREFETCHED_LINES = 3 };
 enum { ROOM_SIZE = BLOCK_MAX_SPAN + WRITER_NOTICES * sizeof(struct notice) };
 _Static_assert((int)ROOM_SIZE <= WRITER_MAX_ROOM, "readers know how far a claim can reach");
 
@@ -60,6 +60,10 @@ static void publish(struct writer *writer, const struct block *block)
     writer->head_pos = end_pos;
     writer->tail = tail_after(block);
     wake_sleepers(writer);
+    /* The next small block then finds its memory at hand. */
+    for (size_t ahead = 1; ahead <= PREFETCHED_LINES; ahead++) {
+        __builtin_prefetch(ring_at(&writer->ring, end_pos + ahead * CACHE_LINE), 1);
+    }
 }
 
 void writer_publish(struct writer *writer, size_t size, uint64_t count, uint64_t mark)

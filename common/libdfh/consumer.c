@@ -17,6 +17,7 @@ struct consumer {
     struct dfh_consumer current;
     struct attachment *attachment;
     struct cursor *cursor;
+    uint64_t end_seq; /* of the current block */
     int64_t spin_ns;
     bool is_in_burst;
 };
@@ -29,6 +30,7 @@ struct wait {
 
 extern inline enum dfh_event dfh_next(struct dfh_consumer *consumer, struct dfh_message *message,
                                       int timeout_ms);
+extern inline size_t dfh_frame_length(const uint8_t *frame);
 extern inline int dfh_block_next(struct dfh_message *block, struct dfh_message *message);
 
 /* After a large block the next is on its way, and waking a sleeper would cost its writer more than writing
@@ -96,7 +98,8 @@ enum dfh_event dfh_next_from_new_block(struct dfh_consumer *consumer, struct dfh
     struct delivery got;
     switch (await_event(whole, &got, timeout_ms)) {
     case CURSOR_MESSAGES:
-        consumer->block = (struct dfh_message){got.bytes, got.size, got.first_seq, got.count, got.recv_ns};
+        *consumer = (struct dfh_consumer){got.bytes, got.bytes + got.size, got.first_seq, got.recv_ns};
+        whole->end_seq = got.first_seq + got.count;
         whole->is_in_burst = got.size >= BURST_SIZE;
         return DFH_MESSAGE;
     case CURSOR_HOLE:
@@ -116,10 +119,11 @@ enum dfh_event dfh_next_from_new_block(struct dfh_consumer *consumer, struct dfh
 enum dfh_event dfh_next_block(struct dfh_consumer *consumer, struct dfh_message *block, int timeout_ms)
 {
     enum dfh_event event =
-        consumer->block.count > 0 ? DFH_MESSAGE : dfh_next_from_new_block(consumer, block, timeout_ms);
+        consumer->next != consumer->end ? DFH_MESSAGE : dfh_next_from_new_block(consumer, block, timeout_ms);
     if (event == DFH_MESSAGE) {
-        *block = consumer->block;
-        consumer->block.count = 0;
+        *block = (struct dfh_message){consumer->next, (size_t)(consumer->end - consumer->next), consumer->seq,
+                                      ((struct consumer *)consumer)->end_seq - consumer->seq, consumer->recv_ns};
+        consumer->next = consumer->end;
     }
     return event;
 }

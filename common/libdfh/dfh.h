@@ -25,7 +25,7 @@ const char *dfh_error(void);
 /* The fields belong to the library; they are here so that dfh_publish() can be inlined. */
 struct dfh_publisher {
     uint8_t *next;
-    size_t room;
+    uint8_t *end;
     uint32_t count;
 };
 
@@ -87,9 +87,12 @@ struct dfh_message {
     int64_t recv_ns; /* when dfh took it in, since 1970 UTC */
 };
 
-/* The field belongs to the library; it is here so that dfh_next() can be inlined. */
+/* The fields belong to the library; they are here so that dfh_next() can be inlined. */
 struct dfh_consumer {
-    struct dfh_message block;
+    const uint8_t *next;
+    const uint8_t *end;
+    uint64_t seq;
+    int64_t recv_ns;
 };
 
 /* `options` may be NULL. NULL on failure. */
@@ -127,20 +130,27 @@ enum dfh_event dfh_next_from_new_block(struct dfh_consumer *consumer, struct dfh
 
 inline int dfh_publish(struct dfh_publisher *publisher, const void *message, size_t size)
 {
-    if (size > DFH_MAX_MESSAGE_SIZE || size + 3 > publisher->room) {
+    uint8_t *frame = publisher->next;
+    if (size - 1 >= DFH_MAX_MESSAGE_SIZE || size + 3 > (size_t)(publisher->end - frame)) {
         return dfh_publish_in_new_block(publisher, message, size);
     }
-    uint8_t *frame = publisher->next;
     publisher->next = frame + size + 3;
-    publisher->room -= size + 3;
     publisher->count++;
-    frame[0] = (uint8_t)((size + 1) >> 8);
-    frame[1] = (uint8_t)(size + 1);
-    frame[2] = 'S';
-    if (size > 0) {
-        memcpy(frame + 3, message, size);
-    }
+    const uint8_t header[4] = {(uint8_t)((size + 1) >> 8), (uint8_t)(size + 1), 'S', 0};
+    memcpy(frame, header, sizeof header); /* one store, whose last byte the message replaces */
+    memcpy(frame + 3, message, size);
     return 0;
+}
+
+/* Finding a message waits for the length before it, and a branch shortens that wait for short messages. */
+inline size_t dfh_frame_length(const uint8_t *frame)
+{
+    size_t length = frame[1];
+    if (__builtin_expect(frame[0] != 0, 0)) {
+        length += (size_t)frame[0] << 8;
+        __asm__("" : "+r"(length)); /* keeps it a branch */
+    }
+    return length;
 }
 
 inline int dfh_block_next(struct dfh_message *block, struct dfh_message *message)
@@ -149,10 +159,10 @@ inline int dfh_block_next(struct dfh_message *block, struct dfh_message *message
         return 0;
     }
     const uint8_t *frame = (const uint8_t *)block->data;
-    size_t frame_size = ((size_t)frame[0] << 8 | frame[1]) + 2;
-    struct dfh_message first = {frame + 3, frame_size - 3, block->seq, 1, block->recv_ns};
-    block->data = frame + frame_size;
-    block->size -= frame_size;
+    size_t length = dfh_frame_length(frame);
+    struct dfh_message first = {frame + 3, length - 1, block->seq, 1, block->recv_ns};
+    block->data = frame + length + 2;
+    block->size -= length + 2;
     block->seq++;
     block->count--;
     *message = first;
@@ -161,7 +171,7 @@ inline int dfh_block_next(struct dfh_message *block, struct dfh_message *message
 
 inline enum dfh_event dfh_next(struct dfh_consumer *consumer, struct dfh_message *message, int timeout_ms)
 {
-    if (consumer->block.count == 0) {
+    if (__builtin_expect(consumer->next == consumer->end, 0)) {
         /* A local, so that the caller's message can stay in registers. */
         struct dfh_message notice = {NULL, 0, 0, 0, 0};
         enum dfh_event event = dfh_next_from_new_block(consumer, &notice, timeout_ms);
@@ -170,7 +180,12 @@ inline enum dfh_event dfh_next(struct dfh_consumer *consumer, struct dfh_message
             return event;
         }
     }
-    dfh_block_next(&consumer->block, message);
+    const uint8_t *frame = consumer->next;
+    size_t length = dfh_frame_length(frame);
+    struct dfh_message next = {frame + 3, length - 1, consumer->seq, 1, consumer->recv_ns};
+    consumer->next = frame + length + 2;
+    consumer->seq++;
+    *message = next;
     return DFH_MESSAGE;
 }
 

@@ -48,7 +48,7 @@ static bool flush(struct publisher *publisher)
 {
     struct writer *writer = &publisher->writer;
     struct dfh_publisher block = publisher->open_block;
-    publisher->open_block = (struct dfh_publisher){NULL, 0, 0};
+    publisher->open_block = (struct dfh_publisher){NULL, NULL, 0};
     if (block.count > 0) {
         writer_publish(writer, (size_t)(block.next - writer_frames(writer)), block.count, 0);
         /* sm retires a deleted ring, but cannot if it was down when that happened. */
@@ -117,7 +117,7 @@ static bool append(struct publisher *publisher, const void *message, size_t size
     block->next = frame_put(block->next, size > 0 ? message : "", size);
     block->count++;
     /* The inline path validates nothing, so it is given room only where any bytes will do. */
-    block->room = publisher->writer.schema->validate == NULL ? room_left(publisher) : 0;
+    block->end = block->next + (publisher->writer.schema->validate == NULL ? room_left(publisher) : 0);
     return true;
 }
 
