@@ -45,7 +45,7 @@ static void deliver(void)
     }
     free_closed_connections();
     bool may_spin = agent.config->spin_ns > 0 && counter_get(agent.monitor, COUNTER_messages) != sent_before;
-    if (has_more || (may_spin && attachment_spin(agent.attachment, agent.config->spin_ns)) ||
+    if (has_more || (may_spin && attachment_poll(agent.attachment, agent.config->spin_ns)) ||
         !attachment_may_sleep(agent.attachment)) {
         timer_start(fda.again, 0);
     }

@@ -1,6 +1,6 @@
 /* A `soup://` source: the connection, its heartbeats and time-outs, and reconnecting with back-off. */
 #include <errno.h>
-#include <inttypes.h>
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "common/base/text.h"
@@ -146,6 +146,7 @@ static void receive(void)
             if (clock_monotonic_ns() - soup.waiting_since_ns >= config()->spin_ns) {
                 return;
             }
+            sched_yield();
             continue;
         }
         if (got <= 0) {

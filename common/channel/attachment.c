@@ -1,6 +1,7 @@
 #include "common/channel/attachment.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
@@ -167,15 +168,32 @@ void attachment_tend(struct attachment *attachment)
 
 bool attachment_spin(const struct attachment *attachment, int64_t spin_ns)
 {
+    const uint8_t *next_block = ring_at(&attachment->ring, ring_head(&attachment->ring));
     int64_t deadline_ns = clock_monotonic_ns() + spin_ns;
     do {
         for (int look = 0; look < LOOKS_PER_CLOCK_READ; look++) {
+            /* A small block then crosses between the cores together with the head, and not after it. */
+            for (size_t line = 0; line < SMALL_BLOCK_LINES; line++) {
+                __builtin_prefetch(next_block + line * CACHE_LINE);
+            }
             if (attachment_has_news(attachment)) {
                 return true;
             }
         }
     } while (clock_monotonic_ns() < deadline_ns);
     return false;
+}
+
+bool attachment_poll(const struct attachment *attachment, int64_t poll_ns)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + poll_ns;
+    while (!attachment_has_news(attachment)) {
+        if (clock_monotonic_ns() >= deadline_ns) {
+            return false;
+        }
+        sched_yield();
+    }
+    return true;
 }
 
 bool attachment_may_sleep(struct attachment *attachment)

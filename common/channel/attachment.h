@@ -60,8 +60,9 @@ static inline bool attachment_has_news(const struct attachment *attachment)
     return false;
 }
 
-/* Polls for up to spin_ns, and returns attachment_has_news(). */
+/* Both look for news for up to that long. The second lets other processes have the processor meanwhile. */
 bool attachment_spin(const struct attachment *attachment, int64_t spin_ns);
+bool attachment_poll(const struct attachment *attachment, int64_t poll_ns);
 
 /* Asks the writer to ring. False if there is news already. */
 bool attachment_may_sleep(struct attachment *attachment);

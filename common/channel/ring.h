@@ -17,6 +17,7 @@ enum {
     RING_LANDMARKS = 2 * RING_ZONES,
     RING_SESSIONS = 64,
     RING_WRITER_LOCK = 0,
+    SMALL_BLOCK_LINES = 3, /* the cache lines that a block of one market data message touches */
     WRITER_MAX_ROOM = BLOCK_MAX_SPAN + 4096, /* a claim passes the head by at most this and a zone */
 };
 

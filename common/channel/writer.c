@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 
-enum { PREFAULT_SIZE = 256 * 1024 * 1024, PREFETCHED_LINES = 3 };
+enum { PREFAULT_SIZE = 256 * 1024 * 1024 };
 enum { ROOM_SIZE = BLOCK_MAX_SPAN + WRITER_NOTICES * sizeof(struct notice) };
 _Static_assert((int)ROOM_SIZE <= WRITER_MAX_ROOM, "readers know how far a claim can reach");
 
@@ -61,7 +61,7 @@ static void publish(struct writer *writer, const struct block *block)
     writer->tail = tail_after(block);
     wake_sleepers(writer);
     /* The next small block then finds its memory at hand. */
-    for (size_t ahead = 1; ahead <= PREFETCHED_LINES; ahead++) {
+    for (size_t ahead = 1; ahead <= SMALL_BLOCK_LINES; ahead++) {
         __builtin_prefetch(ring_at(&writer->ring, end_pos + ahead * CACHE_LINE), 1);
     }
 }
@@ -170,9 +170,14 @@ static bool await_readers(struct writer *writer, uint64_t pos, int64_t timeout_n
     return readers_have_reached(writer, pos);
 }
 
+bool writer_has_room(const struct writer *writer)
+{
+    return writer->head_pos + ROOM_SIZE <= writer->claimed_pos;
+}
+
 bool writer_make_room(struct writer *writer, int64_t timeout_ns)
 {
-    if (writer->head_pos + ROOM_SIZE <= writer->claimed_pos) {
+    if (writer_has_room(writer)) {
         return true;
     }
     /* Claims go by whole zones, so that readers seldom find claimed_pos changed. */

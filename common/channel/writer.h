@@ -33,6 +33,7 @@ bool writer_check(struct writer *writer);
  * timeout_ns for the store, or with `overflow = wait` a consumer, to leave that much. */
 enum { WRITER_NOTICES = 3 };
 bool writer_make_room(struct writer *writer, int64_t timeout_ns);
+bool writer_has_room(const struct writer *writer); /* already */
 
 /* Where the next block's frames go: BLOCK_MAX_PAYLOAD bytes. Publishing anything moves it. */
 static inline uint8_t *writer_frames(const struct writer *writer)

@@ -1,6 +1,4 @@
 /* A cursor, and the waiting that goes with it. */
-#include <sched.h>
-
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 #include "common/channel/cursor.h"
@@ -33,20 +31,6 @@ extern inline enum dfh_event dfh_next(struct dfh_consumer *consumer, struct dfh_
 extern inline size_t dfh_frame_length(const uint8_t *frame);
 extern inline int dfh_block_next(struct dfh_message *block, struct dfh_message *message);
 
-/* After a large block the next is on its way, and waking a sleeper would cost its writer more than writing
- * it. */
-static bool outwait_burst(struct consumer *consumer, int64_t start_ns)
-{
-    consumer->is_in_burst = false;
-    while (!attachment_has_news(consumer->attachment)) {
-        if (clock_monotonic_ns() - start_ns > BURST_PATIENCE_NS) {
-            return false;
-        }
-        sched_yield();
-    }
-    return true;
-}
-
 /* False once the time is up, or a signal has come. */
 static bool wait_a_while(struct consumer *consumer, const struct wait *wait)
 {
@@ -63,7 +47,11 @@ static bool wait_a_while(struct consumer *consumer, const struct wait *wait)
         }
         return true;
     }
-    if (consumer->is_in_burst && outwait_burst(consumer, now_ns)) {
+    /* After a large block the next is on its way, and waking a sleeper would cost its writer more than
+     * writing it. */
+    bool was_in_burst = consumer->is_in_burst;
+    consumer->is_in_burst = false;
+    if (was_in_burst && attachment_poll(consumer->attachment, BURST_PATIENCE_NS)) {
         return true;
     }
     int timeout_ms = wait->deadline_ns == INT64_MAX ? -1 : (int)((left_ns + NS_PER_MS - 1) / NS_PER_MS);
@@ -121,8 +109,9 @@ enum dfh_event dfh_next_block(struct dfh_consumer *consumer, struct dfh_message 
     enum dfh_event event =
         consumer->next != consumer->end ? DFH_MESSAGE : dfh_next_from_new_block(consumer, block, timeout_ms);
     if (event == DFH_MESSAGE) {
-        *block = (struct dfh_message){consumer->next, (size_t)(consumer->end - consumer->next), consumer->seq,
-                                      ((struct consumer *)consumer)->end_seq - consumer->seq, consumer->recv_ns};
+        *block =
+            (struct dfh_message){consumer->next, (size_t)(consumer->end - consumer->next), consumer->seq,
+                                 ((struct consumer *)consumer)->end_seq - consumer->seq, consumer->recv_ns};
         consumer->next = consumer->end;
     }
     return event;

@@ -83,19 +83,27 @@ static bool start_session(struct publisher *publisher)
     return true;
 }
 
+static size_t room_left(const struct publisher *publisher)
+{
+    const uint8_t *next = publisher->open_block.next;
+    return next != NULL ? BLOCK_MAX_PAYLOAD - (size_t)(next - writer_frames(&publisher->writer)) : 0;
+}
+
+/* The inline path validates nothing, so it is given room only where any bytes will do. */
+static void lend_room(struct publisher *publisher, uint8_t *next)
+{
+    struct dfh_publisher *block = &publisher->open_block;
+    block->next = next;
+    block->end = next + (publisher->writer.schema->validate == NULL ? room_left(publisher) : 0);
+}
+
 static bool open_block(struct publisher *publisher)
 {
     if ((!continues_session(&publisher->writer) && !start_session(publisher)) || !make_room(publisher)) {
         return false;
     }
-    publisher->open_block.next = writer_frames(&publisher->writer);
+    lend_room(publisher, writer_frames(&publisher->writer));
     return true;
-}
-
-static size_t room_left(const struct publisher *publisher)
-{
-    const uint8_t *next = publisher->open_block.next;
-    return next != NULL ? BLOCK_MAX_PAYLOAD - (size_t)(next - writer_frames(&publisher->writer)) : 0;
 }
 
 static bool is_valid(const struct publisher *publisher, const void *message, size_t size)
@@ -113,11 +121,8 @@ static bool append(struct publisher *publisher, const void *message, size_t size
     if (FRAME_HEADER_SIZE + size > room_left(publisher) && !(flush(publisher) && open_block(publisher))) {
         return false;
     }
-    struct dfh_publisher *block = &publisher->open_block;
-    block->next = frame_put(block->next, size > 0 ? message : "", size);
-    block->count++;
-    /* The inline path validates nothing, so it is given room only where any bytes will do. */
-    block->end = block->next + (publisher->writer.schema->validate == NULL ? room_left(publisher) : 0);
+    lend_room(publisher, frame_put(publisher->open_block.next, size > 0 ? message : "", size));
+    publisher->open_block.count++;
     return true;
 }
 
@@ -145,7 +150,16 @@ int dfh_publish_block(struct dfh_publisher *publisher, const struct dfh_bytes *m
 
 int dfh_flush(struct dfh_publisher *publisher)
 {
-    return result_of(flush((struct publisher *)publisher));
+    struct publisher *whole = (struct publisher *)publisher;
+    bool had_block = publisher->next != NULL;
+    if (!flush(whole)) {
+        return -1;
+    }
+    /* Opening the next block now takes that work out of the next message's latency. */
+    if (had_block && writer_has_room(&whole->writer)) {
+        lend_room(whole, writer_frames(&whole->writer));
+    }
+    return 0;
 }
 
 int dfh_sync(struct dfh_publisher *publisher)
