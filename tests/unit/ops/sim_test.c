@@ -6,7 +6,7 @@
 
 #include "common/base/clock.h"
 #include "ops/commands.h"
-#include "ops/sim_day.h"
+#include "ops/sim/day.h"
 #include "tests/unit/common/schema/samples.h"
 
 #define SIM(...) fixture_finish(fixture_start(command_sim, (const char *[]){"sim", __VA_ARGS__, NULL}))

@@ -10,8 +10,8 @@
 #include "common/base/text.h"
 #include "common/config/quantity.h"
 #include "ops/commands.h"
-#include "ops/sim_day.h"
-#include "ops/sim_symbols.h"
+#include "ops/sim/day.h"
+#include "ops/sim/symbols.h"
 
 enum { DEFAULT_MESSAGES = 1000000, MESSAGES_PER_SYMBOL = 1000, FEW_SYMBOLS = 16, REAL_DAY_SYMBOLS = 8900 };
 

@@ -1,7 +1,7 @@
-#include "ops/sim_symbols.h"
+#include "ops/sim/symbols.h"
 
 #include "common/base/memory.h"
-#include "ops/sim_book.h"
+#include "ops/sim/book.h"
 
 /* The busiest symbols have names that people will try, and then some that trip careless programs. */
 static const char *const FAMILIAR[] = {"QQQ",  "SPY", "AAPL", "MSFT", "AMD",   "TSLA", "AMZN", "NVDA",

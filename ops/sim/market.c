@@ -1,4 +1,4 @@
-#include "ops/sim_market.h"
+#include "ops/sim/market.h"
 
 #include <sys/param.h>
 

@@ -1,10 +1,10 @@
-#include "ops/sim_day.h"
+#include "ops/sim/day.h"
 
 #include <sys/param.h>
 
 #include "common/base/clock.h"
 #include "common/base/memory.h"
-#include "ops/sim_market.h"
+#include "ops/sim/market.h"
 
 enum {
     SYSTEM_EVENT_COUNT = 6,

@@ -2,9 +2,9 @@
  * gives the same bytes on every machine. */
 #pragma once
 
-#include "ops/sim_book.h"
-#include "ops/sim_output.h"
-#include "ops/sim_symbols.h"
+#include "ops/sim/book.h"
+#include "ops/sim/output.h"
+#include "ops/sim/symbols.h"
 
 enum { SIM_PLANNED_ADDS = 8 };
 

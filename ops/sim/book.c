@@ -1,4 +1,4 @@
-#include "ops/sim_book.h"
+#include "ops/sim/book.h"
 
 #include <sys/mman.h>
 
