@@ -10,7 +10,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
-enum { MAX_OPTIONS = 32, FIRST_LONG_CODE = 256 };
+enum { MAX_OPTIONS = 64, FIRST_LONG_CODE = 256 };
 
 struct option_table {
     struct command_option entries[MAX_OPTIONS];
@@ -35,11 +35,20 @@ static void add_option(struct option_table *table, struct command_option option)
     table->entries[table->count++] = option;
 }
 
+static bool is_heading(const struct command_option *option)
+{
+    return option->name[0] == '\0';
+}
+
 static _Noreturn void print_help(const struct command *command, const struct option_table *table)
 {
     printf("Usage: %s [OPTIONS]\n\n%s\n\nOptions:\n", command->usage, command->summary);
     for (int i = 0; i < table->count; i++) {
         const struct command_option *option = &table->entries[i];
+        if (is_heading(option)) {
+            printf("\n%s:\n", option->help);
+            continue;
+        }
         char letter[] = {'-', option->letter, ',', '\0'};
         char form[64];
         snprintf(form, sizeof form, "%3s --%s %s", option->letter != 0 ? letter : "", option->name,
@@ -77,10 +86,14 @@ static void read_options(const struct command *command, const struct option_tabl
 {
     struct option long_options[MAX_OPTIONS + 1] = {{0}};
     char letters[2 * MAX_OPTIONS + 2] = ":";
+    int long_count = 0;
     for (int i = 0; i < table->count; i++) {
         const struct command_option *option = &table->entries[i];
+        if (is_heading(option)) {
+            continue;
+        }
         bool has_value = option->value != NULL;
-        long_options[i] = (struct option){option->name, has_value, NULL, code_of(table, i)};
+        long_options[long_count++] = (struct option){option->name, has_value, NULL, code_of(table, i)};
         if (option->letter != 0) {
             sprintf(letters + strlen(letters), "%c%s", option->letter, has_value ? ":" : "");
         }

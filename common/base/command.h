@@ -14,6 +14,12 @@ struct command_option {
     size_t *repeat_count; /* if set, the option may be repeated and `result` has room for argc values */
 };
 
+/* An entry that only starts a group of options in --help. */
+static inline struct command_option command_heading(const char *text)
+{
+    return (struct command_option){.name = "", .help = text};
+}
+
 struct command {
     const char *usage;                    /* "dfh sub CHANNEL" */
     const char *summary;                  /* a sentence or a short paragraph */

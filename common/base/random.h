@@ -15,6 +15,13 @@ static inline uint64_t random_next(struct random *random)
     return mixed ^ mixed >> 31;
 }
 
+/* A generator of its own for each key, so that what one draws does not depend on when others draw. */
+static inline struct random random_for(struct random parent, uint64_t key)
+{
+    struct random mixer = {random_next(&parent) ^ key};
+    return (struct random){random_next(&mixer)};
+}
+
 static inline uint32_t random_below(struct random *random, uint32_t bound)
 {
     return (uint32_t)((random_next(random) >> 32) * bound >> 32);

@@ -43,6 +43,7 @@ static const struct quantity {
                                {1, {"ns"}},
                            }},
     [QUANTITY_FACTOR] = {"a factor such as 1, 0.5 or 10", FACTOR_ONE, {{FACTOR_ONE, {"x"}}}},
+    [QUANTITY_SHARE] = {"a share such as 20% or 0.2", FACTOR_ONE, {{FACTOR_ONE / 100, {"%", "percent"}}}},
 };
 
 struct number {
@@ -129,6 +130,10 @@ bool quantity_parse(const char *text, struct quantity_range range, uint64_t *val
                          "fractions with a point",
                          text);
     }
+    if (range.kind == QUANTITY_SHARE && number.unit[0] == '\0' && number.digits >= number.scale) {
+        return error_set(error, "%s needs a percent sign: write %s%%, or a fraction below 1 such as 0.2",
+                         text, text);
+    }
     unsigned __int128 scaled = (unsigned __int128)number.digits * size;
     unsigned __int128 exact = scaled / number.scale;
     if (exact < range.min || exact > range.max) {
@@ -152,7 +157,7 @@ struct quantity_text quantity_print(uint64_t value, enum quantity_kind kind)
     }
     if (unit->size != 0) {
         snprintf(printed.text, sizeof printed.text, "%" PRIu64 "%s", value / unit->size, unit->spellings[0]);
-    } else if (kind == QUANTITY_FACTOR) {
+    } else if (kind == QUANTITY_FACTOR || kind == QUANTITY_SHARE) {
         snprintf(printed.text, sizeof printed.text, "%" PRIu64 ".%06" PRIu64, value / FACTOR_ONE,
                  value % FACTOR_ONE);
     } else {

@@ -10,6 +10,7 @@ enum quantity_kind {
     QUANTITY_BYTES,
     QUANTITY_DURATION, /* in nanoseconds */
     QUANTITY_FACTOR,   /* in millionths */
+    QUANTITY_SHARE,    /* in millionths: 20% or 0.2 */
 };
 
 enum { FACTOR_ONE = 1000000 };

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "common/base/clock.h"
+#include "common/base/files.h"
 #include "common/base/memory.h"
 #include "ops/sim/market.h"
 
@@ -113,7 +114,7 @@ static void write_day(struct day *day)
     sim_output_flush(&market->output);
 }
 
-bool sim_day_write(int fd, struct sim_settings settings)
+bool sim_day_generate(struct sim_settings settings, sim_sink *sink, void *context)
 {
     REQUIRE(settings.messages <= SIM_MAX_MESSAGES);
     REQUIRE(settings.symbols >= 1 && settings.symbols <= sim_day_max_symbols(settings.messages));
@@ -125,12 +126,22 @@ bool sim_day_write(int fd, struct sim_settings settings)
     uint64_t fixed_count = SYSTEM_EVENT_COUNT + per_symbol * settings.symbols;
     day.flow_count = settings.messages - MIN(fixed_count, settings.messages);
     day.market = sim_market_open(settings.seed, settings.symbols, day.peak_orders);
-    day.market->output.fd = fd;
+    day.market->output.sink = sink;
+    day.market->output.context = context;
     day.market->output.messages_left = settings.messages;
 
     write_day(&day);
-    int write_errno = day.market->output.write_errno;
-    sim_market_close(day.market);
-    errno = write_errno;
-    return write_errno == 0;
+    bool has_failed = day.market->output.has_failed;
+    sim_market_close(day.market); /* free() leaves errno as the sink set it */
+    return !has_failed;
+}
+
+static bool write_records(void *fd, const uint8_t *records, size_t size)
+{
+    return file_write_all(*(int *)fd, records, size);
+}
+
+bool sim_day_write(int fd, struct sim_settings settings)
+{
+    return sim_day_generate(settings, write_records, &fd);
 }

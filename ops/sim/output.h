@@ -1,16 +1,16 @@
-/* Builds ITCH messages field by field and writes them as a BinaryFILE, up to an exact number. */
+/* Builds ITCH messages field by field and hands them on as BinaryFILE records, up to an exact number. */
 #pragma once
 
-#include <errno.h>
-
-#include "common/base/files.h"
+#include "common/base/bytes.h"
 #include "common/schema/itch50.h"
+#include "ops/sim/day.h"
 
 enum { SIM_WRITE_SIZE = 256 * 1024, SIM_RECORD_MAX_SIZE = 64 };
 
 struct sim_output {
-    int fd;
-    int write_errno;
+    sim_sink *sink;
+    void *context;
+    bool has_failed;
     uint64_t messages_left; /* 0 also after a failed write; further messages are dropped */
     uint64_t time_ns;       /* of the next message, since midnight */
     size_t size;
@@ -19,8 +19,8 @@ struct sim_output {
 
 static inline void sim_output_flush(struct sim_output *output)
 {
-    if (!file_write_all(output->fd, output->buffer, output->size)) {
-        output->write_errno = errno;
+    if (!output->has_failed && !output->sink(output->context, output->buffer, output->size)) {
+        output->has_failed = true;
         output->messages_left = 0;
     }
     output->size = 0;
