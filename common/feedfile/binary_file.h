@@ -15,7 +15,8 @@ enum binary_file_state {
 struct binary_file_limits {
     size_t capacity;    /* bytes of frames; at least FRAME_HEADER_SIZE + MESSAGE_MAX_SIZE */
     uint64_t count;     /* messages */
-    int64_t through_ns; /* stop before a message whose time of day is later; INT64_MAX for no limit */
+    int64_t through_ns; /* stop before a message whose time_of(), from midnight 0, is later; INT64_MAX for no
+                           limit */
 };
 
 struct binary_file_batch {

@@ -78,17 +78,27 @@ enum record_state record_parse(const struct record_format *format, struct record
     return verdict(could_begin_message(schema, message, known_size, size, problem), RECORD_PARTIAL);
 }
 
-static bool begins_with_known_type(const struct schema *schema, struct record_bytes bytes)
+static bool begins_with_known_layout(const struct schema *schema, struct record_bytes bytes,
+                                     size_t message_size)
 {
-    return bytes.size > RECORD_PREFIX_SIZE && schema->size_of_type(bytes.start[RECORD_PREFIX_SIZE]) != 0;
+    return bytes.size > RECORD_PREFIX_SIZE && message_size > 0 &&
+           schema->types[bytes.start[RECORD_PREFIX_SIZE]].size == message_size;
 }
 
-/* Unknown types pass, so they prove nothing: walks on to the first known one. Where there is none, several
- * records or a whole file whose types are all letters will do. `offset` is where the doubt arose. */
+/* Where messages grow, those of another schema pass for long ones among unknown types. */
+static bool is_plausible(const struct schema *schema, const uint8_t *message, size_t size)
+{
+    return schema->messages_may_grow ? schema_type_of(schema, message, size) != NULL
+                                     : isalpha(message[0]) != 0;
+}
+
+/* Unknown types and grown messages pass, so they prove nothing: walks on to the first of a known type and
+ * size. Where there is none, several records or a whole file that are all plausible will do. `offset` is
+ * where the doubt arose. */
 static bool head_is_of_schema(const struct record_format *format, struct record_bytes rest, size_t *offset,
                               struct error *problem)
 {
-    bool are_letters = true;
+    bool are_plausible = true;
     for (size_t count = 0;; count++) {
         size_t size = 0;
         enum record_state state = record_parse(format, rest, &size, problem);
@@ -96,15 +106,15 @@ static bool head_is_of_schema(const struct record_format *format, struct record_
             return false;
         }
         bool is_cut_in_first_prefix = count == 0 && rest.size <= RECORD_PREFIX_SIZE && rest.start[0] == 0;
-        if (begins_with_known_type(format->schema, rest) || is_cut_in_first_prefix) {
+        if (begins_with_known_layout(format->schema, rest, size) || is_cut_in_first_prefix) {
             return true;
         }
         if (state != RECORD_WHOLE) {
             *offset = 0;
-            return (are_letters && (state == RECORD_END || count > 1)) ||
-                   error_set(problem, "it begins with no message of a known type");
+            return (are_plausible && (state == RECORD_END || count > 1)) ||
+                   error_set(problem, "it begins with no message of a known type and size");
         }
-        are_letters = are_letters && isalpha(rest.start[RECORD_PREFIX_SIZE]);
+        are_plausible = are_plausible && is_plausible(format->schema, rest.start + RECORD_PREFIX_SIZE, size);
         rest.start += RECORD_PREFIX_SIZE + size;
         rest.size -= RECORD_PREFIX_SIZE + size;
         *offset += RECORD_PREFIX_SIZE + size;
@@ -115,7 +125,7 @@ bool record_find_format(const struct schema *schema, struct record_bytes head, s
                         struct error *problem)
 {
     *format = (struct record_format){.schema = schema};
-    if (schema->size_of_type == NULL || head.size == 0) {
+    if (schema->types == NULL || head.size == 0) {
         return true;
     }
     format->has_zero_prefixes = head.size >= RECORD_PREFIX_SIZE && load_be16(head.start) == 0;

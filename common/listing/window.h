@@ -10,13 +10,20 @@ struct window {
     int64_t since_ns;
     int64_t until_ns; /* INT64_MAX for no end */
     bool has_opened;
+    bool awaits_date; /* the session has none, so the first message with a time gives it */
+    struct window_request {
+        const char *since;
+        const char *until;
+        const char *zone;
+        int64_t now_ns;
+    } request;
 };
 
-/* `since`, `until` and `zone` may be NULL. */
+/* `since`, `until` and `zone` may be NULL, and are borrowed. */
 bool window_init(struct window *window, const struct schema *schema, struct trading_day day,
                  const char *since, const char *until, const char *zone, struct error *error);
 
-/* How many messages at the start of a delivery come before the window. */
+/* How many messages at the start of a delivery come before the window. Call it first. */
 uint64_t window_count_early(struct window *window, const struct delivery *delivery);
 
 /* How many come before its end. */

@@ -6,14 +6,16 @@
 enum { UNKNOWN_TYPE_MAX_SIZE = 1024 };
 
 /* clang-format off */
-#define TEXT(name, offset, size)   {name, offset, size, 0, FIELD_TEXT}
+#define BIG(name_, offset_, size_, ...) {.name = (name_), .offset = (offset_), .size = (size_), __VA_ARGS__}
+
+#define TEXT(name, offset, size)   BIG(name, offset, size, .kind = FIELD_TEXT)
 #define CODE(name, offset)         TEXT(name, offset, 1)
 #define SYMBOL(offset)             TEXT("symbol", offset, 8)
-#define NUMBER(name, offset, size) {name, offset, size, 0, FIELD_NUMBER}
-#define ID(name, offset)           {name, offset, 8, 0, FIELD_IDENTIFIER}
-#define PRICE(name, offset)        {name, offset, 4, 4, FIELD_DECIMAL}
-#define LONG_PRICE(name, offset)   {name, offset, 8, 8, FIELD_DECIMAL}
-#define TIME(name, offset, size)   {name, offset, size, 0, FIELD_TIME_OF_DAY}
+#define NUMBER(name, offset, size) BIG(name, offset, size, .kind = FIELD_NUMBER)
+#define ID(name, offset)           BIG(name, offset, 8, .kind = FIELD_IDENTIFIER)
+#define PRICE(name, offset)        BIG(name, offset, 4, .kind = FIELD_DECIMAL, .places = 4)
+#define LONG_PRICE(name, offset)   BIG(name, offset, 8, .kind = FIELD_DECIMAL, .places = 8)
+#define TIME(name, offset, size)   BIG(name, offset, size, .kind = FIELD_TIME_OF_DAY)
 
 #define TYPE(letter, size, name, ...)                                             \
     [letter] = {name, size, (const struct field[]){                               \

@@ -1,39 +1,23 @@
 #include "common/schema/printer.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 
-#include "common/base/clock.h"
 #include "common/base/files.h"
 #include "common/base/memory.h"
 #include "common/channel/frame.h"
-#include "common/schema/put.h"
+#include "common/schema/put_time.h"
 
 enum {
     WRITE_SIZE = 64 * 1024, /* what a pipe holds */
-    LABEL_SIZE = 48,
     MAX_FIELDS = 32,
     NOTICE_TEXT_MAX_SIZE = 4096,
     /* The longest line is a message as hex and again as text, with every character escaped. */
     LINE_MAX_SIZE = 4 * MESSAGE_MAX_SIZE + 1024,
 };
 
-/* Text between two values, prepared once and copied whole, which is faster than a copy of its exact size. */
-struct label {
-    char text[LABEL_SIZE];
-    size_t size;
-};
-
 struct layout {
     struct label type;
     struct label keys[MAX_FIELDS];
-};
-
-/* Neighbouring messages mostly share their second, which is the costly part of a time. */
-struct printed_second {
-    uint64_t start_ns;
-    struct label label; /* up to the decimal point; empty before the first time */
 };
 
 struct printer {
@@ -44,6 +28,7 @@ struct printer {
     struct trading_day day;
     struct printed_second instant;
     struct printed_second time_of_day;
+    struct printed_second whole_second; /* apart, since it lies far from its message's time */
     struct layout *layouts[SCHEMA_TYPE_COUNT];
     char *end;
     char buffer[WRITE_SIZE + LINE_MAX_SIZE];
@@ -112,52 +97,6 @@ static inline char *put_line_end(const struct printer *printer, char *to)
     return to;
 }
 
-/* ---- Times ---- */
-
-static inline char *put_label(char *to, const struct label *label)
-{
-    memcpy(to, label->text, LABEL_SIZE);
-    return to + label->size;
-}
-
-static inline bool is_in_second(const struct printed_second *second, uint64_t time_ns)
-{
-    return time_ns - second->start_ns < NS_PER_S && second->label.size > 0;
-}
-
-static inline char *put_in_second(char *to, const struct printed_second *second, uint64_t time_ns)
-{
-    return put_padded(put_label(to, &second->label), time_ns - second->start_ns, 9);
-}
-
-static char *put_instant(struct printer *printer, char *to, int64_t time_ns)
-{
-    struct printed_second *second = &printer->instant;
-    if (!is_in_second(second, (uint64_t)time_ns)) {
-        struct time_text printed = calendar_print(time_ns);
-        second->label.size = strcspn(printed.text, ".") + 1;
-        memcpy(second->label.text, printed.text, second->label.size);
-        second->start_ns = (uint64_t)time_ns - (uint64_t)((time_ns % NS_PER_S + NS_PER_S) % NS_PER_S);
-    }
-    return put_text(put_in_second(to, second, (uint64_t)time_ns), "Z");
-}
-
-static char *put_time_of_day(struct printer *printer, char *to, uint64_t time_ns)
-{
-    if (printer->day.date != 0) {
-        return put_instant(printer, to, (int64_t)((uint64_t)printer->day.midnight_ns + time_ns));
-    }
-    struct printed_second *second = &printer->time_of_day;
-    if (!is_in_second(second, time_ns)) {
-        uint64_t seconds = time_ns / NS_PER_S;
-        second->start_ns = seconds * NS_PER_S;
-        second->label.size =
-            (size_t)snprintf(second->label.text, LABEL_SIZE, "%02" PRIu64 ":%02" PRIu64 ":%02" PRIu64 ".",
-                             seconds / 3600, seconds / 60 % 60, seconds % 60);
-    }
-    return put_in_second(to, second, time_ns);
-}
-
 /* ---- Messages ---- */
 
 static struct layout *make_layout(const struct printer *printer, uint8_t letter)
@@ -176,6 +115,26 @@ static struct layout *make_layout(const struct printer *printer, uint8_t letter)
     return layout;
 }
 
+static inline char *put_quoted_instant(const struct printer *printer, char *to, struct printed_second *second,
+                                       int64_t time_ns)
+{
+    return put_quote(printer, put_instant(put_quote(printer, to), second, time_ns));
+}
+
+static inline char *put_session_time(struct printer *printer, char *to, uint64_t time_ns)
+{
+    if (printer->day.date == 0) {
+        return put_quote(printer, put_time_of_day(put_quote(printer, to), &printer->time_of_day, time_ns));
+    }
+    return put_quoted_instant(printer, to, &printer->instant,
+                              (int64_t)((uint64_t)printer->day.midnight_ns + time_ns));
+}
+
+static char *put_quoted_hex(const struct printer *printer, char *to, const uint8_t *bytes, size_t size)
+{
+    return put_quote(printer, put_hex(put_quote(printer, to), bytes, size));
+}
+
 static inline char *put_field(struct printer *printer, char *to, const struct field *field,
                               const uint8_t *message)
 {
@@ -188,21 +147,32 @@ static inline char *put_field(struct printer *printer, char *to, const struct fi
         return put_quote(printer, put_number(put_quote(printer, to), field_number(field, message)));
     case FIELD_DECIMAL:
         return put_decimal(to, field_number(field, message), field->places);
+    case FIELD_SIGNED_DECIMAL:
+        return put_signed_decimal(to, (int64_t)field_number(field, message), field->places);
     case FIELD_TIME_OF_DAY:
-        to = put_time_of_day(printer, put_quote(printer, to), field_number(field, message));
-        return put_quote(printer, to);
+        return put_session_time(printer, to, field_number(field, message));
+    case FIELD_INSTANT:
+        return put_quoted_instant(printer, to, &printer->instant, (int64_t)field_number(field, message));
+    case FIELD_INSTANT_IN_SECONDS:
+        return put_quoted_instant(printer, to, &printer->whole_second,
+                                  (int64_t)field_number(field, message) * NS_PER_S);
+    case FIELD_FLAG:
+        return field_is_set(field, message) ? put_text(to, "true") : put_text(to, "false");
     }
     return to;
 }
 
 static char *put_fields(struct printer *printer, char *to, const struct message_type *type,
-                        const uint8_t *message)
+                        const uint8_t *message, size_t size)
 {
     const struct layout *layout = printer->layouts[message[0]];
     const struct label *key = layout->keys;
     to = put_label(to, &layout->type);
     for (const struct field *field = type->fields; field->name != NULL; field++) {
         to = put_field(printer, put_label(to, key++), field, message);
+    }
+    if (size > type->size) {
+        to = put_quoted_hex(printer, put_key(printer, to, "extra"), message + type->size, size - type->size);
     }
     return to;
 }
@@ -215,6 +185,7 @@ static char *put_opaque_type(const struct printer *printer, char *to, const uint
     }
     /* A malformed message does not go by its letter, which promises fields. */
     const char *name = types != NULL ? "malformed" : printer->schema->name;
+    name = size == 0 && printer->schema->messages_may_grow ? "empty" : name;
     return put_type(printer, to, name, strlen(name));
 }
 
@@ -222,11 +193,9 @@ static char *put_opaque(struct printer *printer, char *to, int64_t recv_ns, cons
                         size_t size)
 {
     to = put_opaque_type(printer, to, message, size);
-    to = put_quote(printer, put_key(printer, to, "recv_time"));
-    to = put_quote(printer, put_instant(printer, to, recv_ns));
+    to = put_quoted_instant(printer, put_key(printer, to, "recv_time"), &printer->instant, recv_ns);
     to = put_number(put_key(printer, to, "size"), size);
-    to = put_quote(printer, put_key(printer, to, "hex"));
-    to = put_quote(printer, put_hex(to, message, size));
+    to = put_quoted_hex(printer, put_key(printer, to, "hex"), message, size);
     if (size > 0 && put_is_printable(message, size)) {
         to = put_string(printer, put_key(printer, to, "text"), message, size);
     }
@@ -239,7 +208,7 @@ static char *put_line(struct printer *printer, char *to, uint64_t seq, int64_t r
     const struct message_type *type = schema_type_of(printer->schema, message, size);
     to = put_seq(printer, to, seq);
     if (type != NULL) {
-        return put_line_end(printer, put_fields(printer, to, type, message));
+        return put_line_end(printer, put_fields(printer, to, type, message, size));
     }
     return put_line_end(printer, put_opaque(printer, to, recv_ns, message, size));
 }

@@ -23,6 +23,13 @@ char *put_decimal(char *to, uint64_t units, int places)
     return to;
 }
 
+char *put_signed_decimal(char *to, int64_t units, int places)
+{
+    *to = '-';
+    return units < 0 ? put_decimal(to + 1, -(uint64_t)units, places)
+                     : put_decimal(to, (uint64_t)units, places);
+}
+
 char *put_hex(char *to, const uint8_t *bytes, size_t size)
 {
     static const char digits[] = "0123456789abcdef";

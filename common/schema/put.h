@@ -8,7 +8,7 @@
 
 #include "common/base/bytes.h"
 
-enum { PUT_SLACK = 32, PUT_ESCAPE_SIZE = 6 };
+enum { PUT_SLACK = 48, PUT_ESCAPE_SIZE = 6, LABEL_SIZE = PUT_SLACK };
 
 #define PUT_ASCII_ZEROS UINT64_C(0x3030303030303030)
 #define PUT_EIGHT_DIGITS 100000000U
@@ -22,6 +22,18 @@ static inline char *put_bytes(char *to, const void *bytes, size_t size)
 static inline char *put_text(char *to, const char *text)
 {
     return put_bytes(to, text, strlen(text));
+}
+
+/* Text prepared once and copied whole, which is faster than a copy of its exact size. */
+struct label {
+    char text[LABEL_SIZE];
+    size_t size;
+};
+
+static inline char *put_label(char *to, const struct label *label)
+{
+    memcpy(to, label->text, LABEL_SIZE);
+    return to + label->size;
 }
 
 /* The eight digits of a value below 10^8, one a byte, the first lowest. Each step divides every lane at once,
@@ -68,6 +80,7 @@ static inline char *put_number(char *to, uint64_t value)
 
 /* `units` of 10^-places, exactly and with no trailing zeros. `places` is at most 9. */
 char *put_decimal(char *to, uint64_t units, int places);
+char *put_signed_decimal(char *to, int64_t units, int places);
 
 char *put_hex(char *to, const uint8_t *bytes, size_t size);
 

@@ -1,11 +1,12 @@
 #include "common/schema/schema.h"
 
 #include "common/base/memory.h"
+#include "common/schema/iex.h"
 #include "common/schema/itch50.h"
 
 static const struct schema bytes_schema = {.name = "bytes", .zone = "UTC"};
 
-static const struct schema *const schemas[] = {&bytes_schema, &itch50_schema};
+static const struct schema *const schemas[] = {&bytes_schema, &itch50_schema, &iex_schema};
 
 const struct schema *schema_find(const char *name)
 {
@@ -19,5 +20,5 @@ const struct schema *schema_find(const char *name)
 
 const char *schema_names(void)
 {
-    return "bytes, itch50";
+    return "bytes, itch50, iex";
 }

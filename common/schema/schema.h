@@ -27,9 +27,15 @@ struct schema {
     /* The latest time_of() in a run of whole frames, or SCHEMA_NO_TIME. NULL together with time_of. */
     int64_t (*latest_time)(const uint8_t *frames, size_t size, int64_t midnight_ns);
 
+    /* Whether times count from 1970, and so need no midnight. */
+    bool has_dated_times;
+
     /* The layouts of messages, indexed by their first byte: SCHEMA_TYPE_COUNT entries, of size 0 where the
      * type is unknown. NULL where messages have no fields. */
     const struct message_type *types;
+
+    /* Whether a message may be longer than its layout, and may be empty. */
+    bool messages_may_grow;
 
     /* The size of every message that begins with `type`, or 0 for an unknown type, by which a file with
      * zero length prefixes can be read. NULL where the first byte does not tell. */
@@ -40,14 +46,16 @@ struct schema {
 static inline const struct message_type *schema_type_of(const struct schema *schema, const uint8_t *message,
                                                         size_t size)
 {
-    if (schema->types == NULL || size == 0 || schema->types[message[0]].size != size) {
+    if (schema->types == NULL || size == 0) {
         return NULL;
     }
-    return &schema->types[message[0]];
+    const struct message_type *type = &schema->types[message[0]];
+    bool fits = size == type->size || (schema->messages_may_grow && size > type->size && type->size != 0);
+    return fits ? type : NULL;
 }
 
 /* NULL for an unknown name. */
 const struct schema *schema_find(const char *name);
 
-/* "bytes, itch50", for error messages. */
+/* All of them, with commas between, for error messages. */
 const char *schema_names(void);

@@ -102,6 +102,36 @@ static void messages_of_a_schema_without_times_go_by_arrival(void **state)
     assert_true(window_has_closed(&window, delivery.recv_ns));
 }
 
+static void an_undated_session_takes_its_date_from_the_first_dated_time(void **state)
+{
+    (void)state;
+    struct sample frames = {0};
+    sample_add_frame(&frames, "", 0);
+    for (int64_t hour = 9; hour <= 22; hour++) {
+        uint8_t message[IEX_HEADER_SIZE] = {'S'};
+        store_le64(message + IEX_TIME_OFFSET, (uint64_t)(MIDNIGHT_NS + hour * 3600 * NS_PER_S));
+        sample_add_frame(&frames, message, sizeof message);
+    }
+    static const char *const ends[][3] = {
+        {"11:00", "21:00", NULL},
+        {"2019-12-30T16:00:00Z", "21:00", NULL},
+        {"16:00", "2019-12-31T02:00:00Z", "UTC"},
+    };
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        struct window window;
+        struct error error;
+        struct delivery empty = {.count = 1, .bytes = frames.bytes, .size = FRAME_HEADER_SIZE};
+        struct delivery all = {.count = 15, .bytes = frames.bytes, .size = frames.size};
+        assert_true(window_init(&window, &iex_schema, (struct trading_day){0}, ends[i][0], ends[i][1],
+                                ends[i][2], &error));
+        assert_true(window.since_ns <= MIDNIGHT_NS + 11 * 3600 * NS_PER_S);
+        assert_int_equal(window_count_early(&window, &empty), 1);
+        assert_int_equal(window_count_early(&window, &all), 3);
+        assert_int_equal(window_count_inside(&window, &all), 14);
+    }
+    sample_free(&frames);
+}
+
 static void a_bad_time_names_its_option(void **state)
 {
     (void)state;
@@ -122,6 +152,7 @@ int main(void)
         cmocka_unit_test(a_window_without_ends_holds_everything),
         cmocka_unit_test(times_of_day_are_the_venues_unless_a_zone_is_given),
         cmocka_unit_test(messages_of_a_schema_without_times_go_by_arrival),
+        cmocka_unit_test(an_undated_session_takes_its_date_from_the_first_dated_time),
         cmocka_unit_test(a_bad_time_names_its_option),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

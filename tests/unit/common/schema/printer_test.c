@@ -168,6 +168,18 @@ static void assert_latin1(const uint8_t *parsed, const uint8_t *bytes, size_t si
 
 static void assert_field(yajl_val object, const struct field *field, const uint8_t *message)
 {
+    if (field->kind == FIELD_FLAG) {
+        member(object, field->name, field_is_set(field, message) ? yajl_t_true : yajl_t_false);
+        return;
+    }
+    if (field->kind == FIELD_SIGNED_DECIMAL) {
+        const char *digits = member(object, field->name, yajl_t_number)->u.number.r;
+        uint64_t units =
+            digits[0] == '-' ? -units_of(digits + 1, field->places) : units_of(digits, field->places);
+        assert_int_equal(units, field_number(field, message));
+        assert_int_equal(digits[0] == '-', (int64_t)units < 0);
+        return;
+    }
     if (field->kind == FIELD_NUMBER || field->kind == FIELD_DECIMAL) {
         const char *digits = member(object, field->name, yajl_t_number)->u.number.r;
         assert_int_equal(units_of(digits, field->places), field_number(field, message));
@@ -179,14 +191,16 @@ static void assert_field(yajl_val object, const struct field *field, const uint8
     } else if (field->kind == FIELD_IDENTIFIER) {
         assert_int_equal(units_of(text, 0), field_number(field, message));
     } else {
-        assert_string_equal(text,
-                            calendar_print(DAY.midnight_ns + (int64_t)field_number(field, message)).text);
+        int64_t time_ns = (int64_t)field_number(field, message);
+        time_ns *= field->kind == FIELD_INSTANT_IN_SECONDS ? NS_PER_S : 1;
+        time_ns += field->kind == FIELD_TIME_OF_DAY ? DAY.midnight_ns : 0;
+        assert_string_equal(text, calendar_print(time_ns).text);
     }
 }
 
-static void assert_json_gives_back(struct sample records)
+static void assert_json_gives_back(const struct schema *schema, struct sample records)
 {
-    struct sample output = print_records(records, "itch50", PRINT_JSONL);
+    struct sample output = print_records(records, schema->name, PRINT_JSONL);
     char *rest = (char *)output.bytes;
     uint64_t seq = 1;
     for (size_t at = 0; at < records.size; at += 2 + (size_t)load_be16(records.bytes + at)) {
@@ -195,7 +209,7 @@ static void assert_json_gives_back(struct sample records)
         assert_non_null(object);
         assert_int_equal(member(object, "seq", yajl_t_number)->u.number.i, seq++);
         assert_latin1((const uint8_t *)member(object, "type", yajl_t_string)->u.string, message, 1);
-        for (const struct field *field = itch50_schema.types[message[0]].fields; field->name; field++) {
+        for (const struct field *field = schema->types[message[0]].fields; field->name; field++) {
             assert_field(object, field, message);
         }
         yajl_tree_free(object);
@@ -208,7 +222,10 @@ static void a_json_parser_gets_every_field_of_random_messages_back(void **state)
 {
     (void)state;
     struct sample records = sample_itch_file(10000, 1);
-    assert_json_gives_back(records);
+    assert_json_gives_back(&itch50_schema, records);
+    sample_free(&records);
+    records = sample_iex_file(10000, 1);
+    assert_json_gives_back(&iex_schema, records);
     sample_free(&records);
 }
 
@@ -216,7 +233,7 @@ static void a_json_parser_gets_every_field_of_the_real_open_back(void **state)
 {
     (void)state;
     struct sample records = sample_real("itch/nasdaq_20191230_open_snippet.itch");
-    assert_json_gives_back(records);
+    assert_json_gives_back(&itch50_schema, records);
     sample_free(&records);
 }
 
@@ -246,7 +263,7 @@ static void any_bytes_make_one_printable_line_and_the_same_record(void **state)
             sample_add_record(&records, quotes, sizeof quotes);
         }
     }
-    static const char *const schemas[] = {"itch50", "bytes"};
+    static const char *const schemas[] = {"itch50", "iex", "bytes"};
     for (size_t i = 0; i < COUNT_OF(schemas); i++) {
         assert_printable_lines(print_records(records, schemas[i], PRINT_TEXT), 4010);
         assert_printable_lines(print_records(records, schemas[i], PRINT_JSONL), 4010);

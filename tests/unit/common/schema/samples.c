@@ -56,13 +56,17 @@ void sample_assert_equal(struct sample a, struct sample b)
     assert_true(a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
 }
 
+static uint64_t number_of_any_length(struct random *random)
+{
+    uint32_t shift = random_below(random, 2) == 0 ? 0 : random_below(random, 64);
+    return random_next(random) >> shift;
+}
+
 size_t sample_itch_message(uint8_t message[SAMPLE_MESSAGE_SIZE], struct random *random)
 {
     static const char letters[] = "SRHYLVWKJhAFECXDUPQBINO";
     for (size_t i = 0; i < SAMPLE_MESSAGE_SIZE; i += 8) {
-        /* Shifted, so that numbers of every length occur. */
-        uint32_t shift = random_below(random, 2) == 0 ? 0 : random_below(random, 64);
-        store_be64(message + i, random_next(random) >> shift);
+        store_be64(message + i, number_of_any_length(random));
     }
     message[0] = (uint8_t)letters[random_below(random, sizeof letters - 1)];
     return itch50_schema.size_of_type(message[0]);
@@ -75,6 +79,24 @@ struct sample sample_itch_file(size_t count, uint64_t seed)
     for (size_t i = 0; i < count; i++) {
         uint8_t message[SAMPLE_MESSAGE_SIZE];
         sample_add_record(&file, message, sample_itch_message(message, &random));
+    }
+    return file;
+}
+
+struct sample sample_iex_file(size_t count, uint64_t seed)
+{
+    static const char letters[] = "SDHOPIQTBXA85E";
+    struct random random = {seed};
+    struct sample file = {0};
+    for (size_t i = 0; i < count; i++) {
+        uint8_t message[IEX_TIME_OFFSET + 96];
+        message[0] = (uint8_t)letters[random_below(&random, sizeof letters - 1)];
+        message[1] = (uint8_t)random_next(&random);
+        for (size_t at = IEX_TIME_OFFSET; at < sizeof message; at += 8) {
+            store_le64(message + at, number_of_any_length(&random));
+        }
+        size_t growth = i % 5 == 4 ? 1 + random_below(&random, 16) : 0;
+        sample_add_record(&file, message, iex_schema.types[message[0]].size + growth);
     }
     return file;
 }

@@ -4,6 +4,7 @@
 #include "common/base/files.h"
 #include "common/base/memory.h"
 #include "common/base/random.h"
+#include "common/schema/iex.h"
 #include "common/schema/itch50.h"
 #include "tests/unit/common/config/config_fixture.h"
 
@@ -29,6 +30,9 @@ size_t sample_itch_message(uint8_t message[SAMPLE_MESSAGE_SIZE], struct random *
 
 /* A BinaryFILE of such messages. */
 struct sample sample_itch_file(size_t count, uint64_t seed);
+
+/* A BinaryFILE of random IEX messages of known types, every fifth of which has grown. */
+struct sample sample_iex_file(size_t count, uint64_t seed);
 
 /* A file in memory, with these bytes. */
 int sample_to_file(struct sample sample);
