@@ -10,6 +10,7 @@
 static struct sample from_hex(const char *hex)
 {
     struct sample bytes = {0};
+    sample_add(&bytes, "", 0);
     for (const char *pair = hex; *pair != '\0'; pair += *pair == ' ' ? 1 : 2) {
         if (*pair != ' ') {
             uint8_t byte = (uint8_t)strtoul((char[]){pair[0], pair[1], '\0'}, NULL, 16);
