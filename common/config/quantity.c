@@ -157,7 +157,7 @@ struct quantity_text quantity_print(uint64_t value, enum quantity_kind kind)
     }
     if (unit->size != 0) {
         snprintf(printed.text, sizeof printed.text, "%" PRIu64 "%s", value / unit->size, unit->spellings[0]);
-    } else if (kind == QUANTITY_FACTOR || kind == QUANTITY_SHARE) {
+    } else if (kind == QUANTITY_FACTOR || (kind == QUANTITY_SHARE && value > 0)) {
         snprintf(printed.text, sizeof printed.text, "%" PRIu64 ".%06" PRIu64, value / FACTOR_ONE,
                  value % FACTOR_ONE);
     } else {

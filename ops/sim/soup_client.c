@@ -195,6 +195,11 @@ void sim_soup_client_open(struct sim_soup_client **owner, struct sim_soup_common
     *owner = client;
 }
 
+bool sim_soup_client_is_streaming(const struct sim_soup_client *client)
+{
+    return client->state == STREAMING;
+}
+
 void sim_soup_client_follow(struct sim_soup_client *client)
 {
     if (!client->is_behind) {

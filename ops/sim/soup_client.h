@@ -29,6 +29,9 @@ struct sim_soup_client;
 void sim_soup_client_open(struct sim_soup_client **owner, struct sim_soup_commons *commons, int fd);
 void sim_soup_client_close(struct sim_soup_client *client);
 
+/* Whether it has logged in, and has yet to be sent the end of the session. */
+bool sim_soup_client_is_streaming(const struct sim_soup_client *client);
+
 /* Sends what has happened since the last call. */
 void sim_soup_client_follow(struct sim_soup_client *client);
 

@@ -131,10 +131,14 @@ void sim_soup_cut(struct sim_soup *server)
 void sim_soup_report(const struct sim_soup *server)
 {
     const struct sim_soup_tally *tally = &server->commons.tally;
+    unsigned unfinished = 0;
+    for (size_t i = 0; i < MAX_CLIENTS; i++) {
+        unfinished += server->clients[i] != NULL && sim_soup_client_is_streaming(server->clients[i]);
+    }
     fprintf(stderr,
-            "soup: %" PRIu64 " logins, %" PRIu64 " served to the end, %" PRIu64 " rejected, %" PRIu64
-            " cut by outages, %" PRIu64 " turned away, %" PRIu64 " timed out, %" PRIu64 " invalid, %" PRIu64
-            " remote\n",
-            tally->logins, tally->completed, tally->rejected, tally->cut, tally->turned_away,
+            "soup: %" PRIu64 " logins, %" PRIu64 " served to the end, %u unfinished, %" PRIu64
+            " rejected, %" PRIu64 " cut by outages, %" PRIu64 " turned away, %" PRIu64 " timed out, %" PRIu64
+            " invalid, %" PRIu64 " remote\n",
+            tally->logins, tally->completed, unfinished, tally->rejected, tally->cut, tally->turned_away,
             tally->timed_out, tally->invalid, tally->remote);
 }

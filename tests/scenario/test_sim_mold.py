@@ -9,7 +9,7 @@ import pytest
 
 from harness.exchange import Exchange
 from harness.feeds import Day, assert_same, numbered
-from harness.mold_listener import END_OF_SESSION, HEADER, Listener, by_number
+from harness.mold_listener import END_OF_SESSION, HEADER, Listener, by_number, messages_of
 from harness.processes import private_memory
 from harness.waiting import attempts
 
@@ -28,10 +28,6 @@ class Venue:
 
 def starts(packets):
     return [packet.seq for packet in packets]
-
-
-def messages_of(packets):
-    return [message for packet in packets for message in packet.messages]
 
 
 def test_both_lines_carry_the_day_that_the_same_options_write(site):
@@ -241,12 +237,13 @@ def test_a_cut_file_is_served_up_to_the_cut(site):
 
 
 def test_it_keeps_to_its_rate_sleeps_meanwhile_and_exits_after_lingering(site):
-    exchange = Exchange(site).start(messages=501, rate=1000, linger="50ms")
+    exchange = Exchange(site).start(messages=51, rate=100, linger="50ms")
 
+    assert exchange.child.read_line() == ""
     _, status, usage = os.wait4(exchange.child.pid, 0)
 
     assert status == 0
-    assert exchange.report()["session"]["messages"] == 501
+    assert exchange.report()["session"]["messages"] == 51
     assert float(exchange.child.log.split(" messages in ")[1].split()[0]) >= 0.499
     assert usage.ru_utime + usage.ru_stime < 0.25
 

@@ -32,12 +32,13 @@ class Packet(NamedTuple):
 class Listener:
     """Tests that count packets send no more than the socket holds unread, by default about 400."""
 
-    def __init__(self):
-        self.socket = socket.socket(type=socket.SOCK_DGRAM)
+    def __init__(self, bound_socket=None):
+        self.socket = bound_socket or socket.socket(type=socket.SOCK_DGRAM)
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
-        self.socket.bind(("127.0.0.1", 0))
+        if not bound_socket:
+            self.socket.bind(("127.0.0.1", 0))
         self.socket.settimeout(DEADLINE_S)
-        self.address = "%s:%d" % self.socket.getsockname()
+        self.address = "%s:%d" % self.socket.getsockname()[:2]
 
     def next_packet(self):
         return Packet.parse(self.socket.recv(1 << 16))
@@ -59,6 +60,10 @@ class Listener:
 
     def close(self):
         self.socket.close()
+
+
+def messages_of(packets):
+    return [message for packet in packets for message in packet.messages]
 
 
 def by_number(packets):
