@@ -15,13 +15,16 @@ static const struct action {
     const char *done;
     struct command command;
 } actions[] = {
-    [CUSTOMER_ADD] = {"add",
-                      "added",
-                      {"dfh customer add NAME",
-                       "Writes conf.d/NAME.conf, and reloads if the set is running. For example:\n\n"
-                       "  dfh customer add acme --channel nasdaq --protocol soup --listen 127.0.0.1:9001 \\\n"
-                       "      --user acme --password-stdin --set symbols=all < password.txt",
-                       NULL, 1, 1}},
+    [CUSTOMER_ADD] =
+        {"add",
+         "added",
+         {"dfh customer add NAME",
+          "Writes conf.d/NAME.conf, and reloads if the set is running. For example:\n\n"
+          "  dfh customer add acme --channel nasdaq --protocol soup --listen 127.0.0.1:9001 \\\n"
+          "      --user acme --password-stdin --set symbols=all < password.txt\n"
+          "  dfh customer add floor --channel nasdaq --protocol mold --send-to 10.1.0.7:26477 \\\n"
+          "      --listen 10.1.0.2:26478 --set allow=10.1.0.7 --set symbols=all",
+          NULL, 1, 1}},
     [CUSTOMER_SET] =
         {"set",
          "changed",
@@ -37,7 +40,7 @@ static const struct action {
 };
 
 /* The keys that have an option of their own. */
-static const char *const option_keys[] = {"channel", "protocol", "listen", "user"};
+static const char *const option_keys[] = {"channel", "protocol", "listen", "user", "send_to"};
 
 struct arguments {
     const char *values[COUNT_OF(option_keys)];
@@ -55,9 +58,11 @@ static struct command_line parse_arguments(enum customer_action action, int argc
         "unset", 0, "KEY", "take a key out; may be repeated", given->unsets, &given->unset_count};
     const struct command_option options[] = {
         {option_keys[0], 0, "CHANNEL", "the channel to deliver", &given->values[0], NULL},
-        {option_keys[1], 0, "PROTOCOL", "soup", &given->values[1], NULL},
-        {option_keys[2], 0, "HOST:PORT", "where the customer connects", &given->values[2], NULL},
+        {option_keys[1], 0, "PROTOCOL", "soup or mold", &given->values[1], NULL},
+        {option_keys[2], 0, "HOST:PORT", "where the customer connects, or sends Mold requests",
+         &given->values[2], NULL},
         {option_keys[3], 0, "USER", "its login name", &given->values[3], NULL},
+        {"send-to", 0, "HOST:PORT", "the receiver or multicast group, for Mold", &given->values[4], NULL},
         {"password-stdin", 0, NULL, "read its password from standard input", &given->password_stdin, NULL},
         {"set", 0, "KEY=VALUE", "any key of a [customer] section; may be repeated", given->sets,
          &given->set_count},

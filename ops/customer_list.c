@@ -9,24 +9,35 @@
 #include "common/config/address.h"
 #include "common/config/settings.h"
 
-enum { COLUMN_COUNT = 5 };
+enum { COLUMN_COUNT = 6 };
 
-static const char *const json_keys[COLUMN_COUNT] = {"name", "channel", "protocol", "listen", "user"};
-static const char *const headings[COLUMN_COUNT] = {"NAME", "CHANNEL", "PROTOCOL", "LISTEN", "USER"};
+static const char *const json_keys[COLUMN_COUNT] = {"name",   "channel", "protocol",
+                                                    "listen", "user",    "send_to"};
+static const char *const headings[COLUMN_COUNT] = {"NAME",   "CHANNEL", "PROTOCOL",
+                                                   "LISTEN", "USER",    "SEND_TO"};
 
 /* The loader lets only printable ASCII into these. */
 struct row {
     const char *cells[COLUMN_COUNT]; /* NULL where there is no value */
     struct address_text listen;
+    struct address_text send_to;
 };
+
+/* NULL for an address that is not set. */
+static const char *address_cell(const struct address *address, struct address_text *printed)
+{
+    *printed = address_print(address);
+    return address->port != 0 ? printed->text : NULL;
+}
 
 static void fill_row(struct row *row, const struct customer_config *customer)
 {
     const char *protocol = settings_find(SECTION_CUSTOMER, "protocol")->choices[customer->protocol];
-    *row = (struct row){
-        .cells = {customer->name, customer->channel->name, protocol, row->listen.text, customer->user},
-        .listen = address_print(&customer->listen),
-    };
+    const char *listen = address_cell(&customer->listen, &row->listen);
+    const char *send_to = address_cell(&customer->mold.send_to, &row->send_to);
+    const char *cells[] = {customer->name, customer->channel->name, protocol,
+                           listen,         customer->user,          send_to};
+    memcpy(row->cells, cells, sizeof row->cells);
 }
 
 static void print_cells(const char *const *cells, const int *widths)

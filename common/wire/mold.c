@@ -33,12 +33,17 @@ bool mold_read_header(const uint8_t *packet, size_t size, struct mold_header *he
     return read_session(packet, header->session);
 }
 
-void mold_write_header(uint8_t *packet, const struct mold_header *header)
+void mold_put_header(uint8_t *packet, const char *session, uint64_t seq, uint16_t count)
 {
     memset(packet, ' ', MOLD_SESSION_SIZE);
-    memcpy(packet, header->session, strnlen(header->session, MOLD_SESSION_SIZE));
-    store_be64(packet + SEQ_OFFSET, header->seq);
-    store_be16(packet + COUNT_OFFSET, header->count);
+    memcpy(packet, session, strnlen(session, MOLD_SESSION_SIZE));
+    store_be64(packet + SEQ_OFFSET, seq);
+    store_be16(packet + COUNT_OFFSET, count);
+}
+
+void mold_write_header(uint8_t *packet, const struct mold_header *header)
+{
+    mold_put_header(packet, header->session, header->seq, header->count);
 }
 
 size_t mold_add_frames(struct mold_packet *packet, size_t size_limit, uint16_t count_limit,

@@ -24,6 +24,7 @@ struct mold_header {
 /* False if the packet is too short, or its session is not printable text. */
 bool mold_read_header(const uint8_t *packet, size_t size, struct mold_header *header);
 void mold_write_header(uint8_t *packet, const struct mold_header *header);
+void mold_put_header(uint8_t *packet, const char *session, uint64_t seq, uint16_t count);
 
 /* A data packet in the making. Its header is left to the caller, who starts with size = MOLD_HEADER_SIZE. */
 struct mold_packet {

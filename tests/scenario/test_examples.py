@@ -5,6 +5,7 @@ import sys
 
 from harness.feeds import CHECKOUT, numbered
 from harness.library import Consumer, Publisher
+from harness.mold_receiver import Receiver
 from harness.processes import BUILD
 
 
@@ -42,6 +43,17 @@ def test_the_app_example_has_a_stored_and_a_transient_channel(site):
 
     ticks.expect_to_end(messages)
     site.login(name="audit").expect_to_end(messages)
+
+
+def test_the_mold_example_sends_the_day_and_answers_requests(site):
+    day = site.simulate(20_000, "day.itch")
+    receiver = site.closing(Receiver.on_loopback())
+    install(site, "mold-out.conf", {26477: receiver.address, 26478: receiver.keys["listen"]})
+
+    site.start()
+
+    receiver.expect_whole(receiver.await_end("20191230"), day.messages)
+    assert receiver.ask("20191230", 7, 2).messages == day.messages[6:8]
 
 
 def test_the_library_example_prints_the_lines_that_it_published(site):

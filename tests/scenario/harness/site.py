@@ -164,6 +164,18 @@ class Site:
         return wait_until(f"an alarm with {text!r}",
                           lambda: [alarm for alarm in self.status()["alarms"] if text in alarm["text"]])[0]
 
+    def counters(self, role, name):
+        (process,) = [process for process in self.status()["processes"]
+                      if (process["role"], process["name"]) == (role, name)]
+        return process["counters"]
+
+    def await_counters(self, role, name, **wanted):
+        counters = None
+        for _ in attempts(lambda: f"{wanted}; the status has {counters}"):
+            counters = self.counters(role, name)
+            if wanted.items() <= counters.items():
+                return counters
+
     def await_log(self, text):
         wait_until(f"{text!r} in the log", lambda: text in self.supervisor.log)
 

@@ -155,14 +155,20 @@ static void list_prints_a_table_or_json(void **state)
     fixture_write("dfh.conf", APP_CHANNEL OPEN_CUSTOMER);
     fixture_write("stdin", "secret");
     assert_done(RUN(ADD("longer", "[::1]:2"), "--user", "a\"b", "--password-stdin"));
-    assert_string_equal(RUN("list").out.text, "NAME    CHANNEL  PROTOCOL  LISTEN          USER\n"
-                                              "u       c        soup      127.0.0.1:9000  -\n"
-                                              "longer  c        soup      [::1]:2         a\"b\n");
+    assert_done(RUN("add", "m", "--channel", "c", "--protocol", "mold", "--send-to", "239.1.1.1:5", "--set",
+                    "symbols=all"));
+    assert_string_equal(RUN("list").out.text,
+                        "NAME    CHANNEL  PROTOCOL  LISTEN          USER  SEND_TO\n"
+                        "u       c        soup      127.0.0.1:9000  -     -\n"
+                        "longer  c        soup      [::1]:2         a\"b   -\n"
+                        "m       c        mold      -               -     239.1.1.1:5\n");
     assert_string_equal(RUN("list", "--json").out.text,
                         "{\"customers\":[{\"name\":\"u\",\"channel\":\"c\",\"protocol\":\"soup\",\"listen\":"
-                        "\"127.0.0.1:9000\",\"user\":null},"
+                        "\"127.0.0.1:9000\",\"user\":null,\"send_to\":null},"
                         "{\"name\":\"longer\",\"channel\":\"c\",\"protocol\":\"soup\",\"listen\":\"[::1]:2\","
-                        "\"user\":\"a\\\"b\"}]}\n");
+                        "\"user\":\"a\\\"b\",\"send_to\":null},"
+                        "{\"name\":\"m\",\"channel\":\"c\",\"protocol\":\"mold\",\"listen\":null,"
+                        "\"user\":null,\"send_to\":\"239.1.1.1:5\"}]}\n");
 }
 
 static void each_level_has_help(void **state)

@@ -1,4 +1,4 @@
-#include "fda/soup_inbox.h"
+#include "fda/soup/inbox.h"
 
 /* Call after each byte. */
 static enum soup_request judge(struct soup_inbox *inbox)

@@ -1,4 +1,4 @@
-#include "fda/connection.h"
+#include "fda/soup/connection.h"
 
 #include <errno.h>
 #include <inttypes.h>

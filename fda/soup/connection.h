@@ -6,7 +6,16 @@
 #include "common/config/address.h"
 #include "fda/agent.h"
 #include "fda/outbox.h"
-#include "fda/soup_inbox.h"
+#include "fda/soup/inbox.h"
+
+#define SOUP_COUNTERS(X)                                                                     \
+    X(connections, GAUGE, "connections", "Connections that are logged in")                   \
+    X(logins, COUNTER, "logins", "Logins accepted")                                          \
+    X(rejections, COUNTER, "logins", "Logins rejected")                                      \
+    X(holes, COUNTER, "holes", "Holes at which a connection was closed or a login moved on") \
+    X(dropped, COUNTER, "connections", "Connections dropped for garbage, silence or their number")
+
+enum { BEFORE_SOUP_COUNTERS = AGENT_COUNTER_COUNT - 1, SOUP_COUNTERS(COUNTER_INDEX) };
 
 enum connection_state {
     CONNECTION_AWAITING_LOGIN,
