@@ -31,7 +31,7 @@ int command_check(int argc, char **argv)
         return command_fail(EXIT_USAGE, "%s", error.text);
     }
     for (size_t i = 0; i < config->channel_count; i++) {
-        if (config->channels[i].source == SOURCE_FILE) {
+        if (config->channels[i].source_path != NULL) {
             warn_of_unreadable_source(&config->channels[i]);
         }
     }

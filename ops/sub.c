@@ -43,7 +43,7 @@ int command_sub(int argc, char **argv)
 {
     struct listing_request request = LISTING_OF_NEW_MESSAGES;
     struct {
-        const char *from, *to, *count, *no_follow, *format;
+        const char *from, *to, *count, *no_follow, *across_sessions, *format;
     } given = {0};
     const struct command_option options[] = {
         {"from", 0, "N", "start at message number N", &given.from, NULL},
@@ -54,6 +54,7 @@ int command_sub(int argc, char **argv)
         {"session", 0, "NAME", "that session, from its start unless told otherwise", &request.session, NULL},
         {"count", 0, "N", "stop after N messages", &given.count, NULL},
         {"no-follow", 0, NULL, "stop at the present", &given.no_follow, NULL},
+        {"across-sessions", 0, NULL, "go on into each following session", &given.across_sessions, NULL},
         {"format", 0, "FORMAT", "text (default), jsonl or raw", &given.format, NULL},
         {0},
     };
@@ -69,6 +70,11 @@ int command_sub(int argc, char **argv)
         command_number("--to", given.to, request.from_seq > 0 ? request.from_seq : 1, request.to_seq);
     request.count = command_number("--count", given.count, 0, request.count);
     request.stops_at_present = given.no_follow != NULL;
+    request.outlasts_sessions = given.across_sessions != NULL;
+    if (request.outlasts_sessions && given.to != NULL) {
+        return command_fail(
+            EXIT_USAGE, "--to names a number in one session; with --across-sessions use --count or --until");
+    }
     struct error error;
     if (given.format != NULL && !printer_parse_format(given.format, &request.format, &error)) {
         return command_fail(EXIT_USAGE, "%s", error.text);

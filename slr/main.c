@@ -12,7 +12,11 @@ static bool open_channel(struct error *error)
     if (!writer_open(&receiver.writer, folder.text, error)) {
         return false;
     }
-    source = receiver.config->source == SOURCE_FILE ? &file_source : &soup_source;
+    static const struct source *const sources[] = {
+        [SOURCE_FILE] = &file_source, [SOURCE_SOUP] = &soup_source,    [SOURCE_MOLD] = &udp_source,
+        [SOURCE_IEXTP] = &udp_source, [SOURCE_PCAP] = &capture_source,
+    };
+    source = sources[receiver.config->source];
     if (!source->start(&receiver, error)) {
         daemon_fail(receiver.daemon, error);
     }
@@ -25,6 +29,11 @@ static bool start(struct daemon *daemon, struct error *error)
     receiver.config = config_channel(daemon->config, daemon->process.name);
     if (receiver.config == NULL || receiver.config->source == SOURCE_APP) {
         return error_set(error, "there is no channel %s with a source to receive", daemon->process.name);
+    }
+    const struct channel_config *config = receiver.config;
+    if (config->udp.lines.count < 2) {
+        bool has_packets = source_is_udp(config->source) || config->source == SOURCE_PCAP;
+        daemon->monitor.region->counter_count = has_packets ? COUNTER_b_packets : COUNTER_malformed;
     }
     daemon_await_channel(daemon, receiver.config->name, open_channel);
     return true;

@@ -35,28 +35,20 @@ static bool is_open(const struct intake *intake)
     return tail_is_in_session(&writer_of(intake)->tail);
 }
 
-/* One past the last number that the latest session has. */
 static uint64_t own_next_seq(const struct intake *intake)
 {
-    const struct writer *writer = writer_of(intake);
-    return is_open(intake) ? writer->tail.next.seq : writer->session.end_seq;
-}
-
-static bool came_from(const struct session *session, const char *upstream_name)
-{
-    return session->source == SOURCE_SOUP && strcmp(session->origin.upstream.name, upstream_name) == 0;
+    return writer_next_seq(writer_of(intake));
 }
 
 static bool can_be_continued(const struct intake *intake)
 {
-    const struct writer *writer = writer_of(intake);
-    return writer->session.source == SOURCE_SOUP && strcmp(writer->session.schema, writer->schema->name) == 0;
+    return receiver_can_continue(intake->receiver, &writer_of(intake)->session);
 }
 
-static uint32_t server_hash(const struct intake *intake)
+static uint64_t server_hash(const struct intake *intake)
 {
     struct address_text server = address_print(&intake->receiver->config->source_address);
-    return (uint32_t)XXH3_64bits(server.text, strlen(server.text));
+    return XXH3_64bits(server.text, strlen(server.text));
 }
 
 struct soup_start intake_plan_login(struct intake *intake)
@@ -67,7 +59,7 @@ struct soup_start intake_plan_login(struct intake *intake)
         if (is_open(intake) && !intake->is_forgotten) {
             text_copy(start.session, sizeof start.session, session->origin.upstream.name);
             /* Another server has to show that it means the same session by that name. */
-            bool is_new_server = session->origin.upstream.server != server_hash(intake);
+            bool is_new_server = session->origin.upstream.feed != server_hash(intake);
             start.seq = own_next_seq(intake) - (is_new_server && own_next_seq(intake) > 1);
         } else if (!is_open(intake) && intake->first_is_same && own_next_seq(intake) > 1) {
             /* Two sessions may start alike, so an ended one is known by its first and last messages in turn.
@@ -92,34 +84,13 @@ static enum intake_verdict log_in_at_first(struct intake *intake)
     return INTAKE_LOG_IN_AGAIN;
 }
 
-static bool name_has_been_used(const struct writer *writer, const char *upstream_name)
-{
-    struct session session;
-    uint64_t ordinal = tail_session(&writer->tail);
-    for (; ring_session(&writer->ring, &writer->tail, ordinal, &session); ordinal--) {
-        if (came_from(&session, upstream_name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool start_session(struct intake *intake, const char *upstream_name, const char *note)
 {
-    struct naming naming = {.is_live = true};
-    struct session *session = &naming.session;
-    text_copy(session->origin.upstream.name, sizeof session->origin.upstream.name, upstream_name);
-    session->origin.upstream.server = server_hash(intake);
-    text_copy(session->name, sizeof session->name, upstream_name);
-    /* Every node that takes this session gives it the same identity, unless the name has come to mean
-     * another. */
-    session->identity = name_has_been_used(writer_of(intake), upstream_name)
-                            ? identity_random()
-                            : identity_of(upstream_name, strlen(upstream_name));
-    if (!receiver_name_session(intake->receiver, &naming, &intake->problem)) {
+    struct upstream upstream = {.feed = server_hash(intake)};
+    text_copy(upstream.name, sizeof upstream.name, upstream_name);
+    if (!receiver_start_upstream(intake->receiver, &upstream, 0, 0, note, &intake->problem)) {
         return false;
     }
-    receiver_start_session(intake->receiver, session, note);
     intake->first_is_same = false;
     return true;
 }
@@ -133,7 +104,7 @@ static void declare_hole(struct intake *intake, uint64_t end_seq, const char *re
 static enum intake_verdict restart_count(struct intake *intake)
 {
     struct session old = writer_of(intake)->session;
-    if (!start_session(intake, old.origin.upstream.name, "the source started its count again")) {
+    if (!start_session(intake, old.origin.upstream.name, NOTE_OF_NEW_COUNT)) {
         return INTAKE_FAILED;
     }
     return intake->seq == 1 ? GO_ON : INTAKE_LOG_IN_AGAIN;
@@ -146,13 +117,12 @@ static enum intake_verdict take_accepted(struct intake *intake, const uint8_t *p
         start.seq >= SEQ_LIMIT / 2) {
         return fail(intake, "it sent a malformed or second Login Accepted");
     }
-    if (!can_be_continued(intake) || !came_from(&writer_of(intake)->session, start.session)) {
+    if (!can_be_continued(intake) ||
+        strcmp(writer_of(intake)->session.origin.upstream.name, start.session) != 0) {
         if (start.seq > 1 && intake->asked.seq > 1) {
             return log_in_at_first(intake);
         }
-        const char *note = can_be_continued(intake)
-                               ? "the source went on to another session without ending it"
-                               : NOTE_OF_NEW_SETTINGS;
+        const char *note = can_be_continued(intake) ? NOTE_OF_NEW_SESSION : NOTE_OF_NEW_SETTINGS;
         if (!start_session(intake, start.session, note)) {
             return INTAKE_FAILED;
         }
@@ -190,7 +160,7 @@ static enum intake_verdict take_repeat(struct intake *intake, const uint8_t *fra
     }
     *used = frame_size(frame);
     intake->seq++;
-    counter_add(&intake->receiver->daemon->monitor, COUNTER_duplicates, 1);
+    receiver_count(intake->receiver, COUNTER_duplicates, 1);
     if (is_open(intake)) {
         intake->first_is_same |= is_first;
         return GO_ON;
@@ -250,7 +220,7 @@ static size_t take_messages(struct intake *intake, const uint8_t *bytes, size_t 
     size_t run_size = (size_t)(end - bytes);
     memcpy(writer_frames(writer_of(intake)), bytes, run_size);
     uint32_t first = intake->seq == 1 ? hash_of(bytes) : first_hash(intake);
-    receiver_publish(intake->receiver, run_size, count, mark_of(first, hash_of(last)));
+    receiver_publish(intake->receiver, run_size, count, mark_of(first, hash_of(last)), clock_wall_ns());
     intake->seq += count;
     intake->first_is_same = false;
     return run_size;

@@ -1,5 +1,5 @@
 /* Turns what a SoupBinTCP server sends into a channel with that server's session names and numbers.
- * It opens no socket and reads no clock.
+ * It opens no socket and has no timer.
  *
  * A server may start its count again under an old name, which must become a new session here. So a block's
  * mark holds hashes of the session's first and latest messages, and those are compared whenever they come

@@ -46,12 +46,7 @@ static const struct channel_config *config(void)
 static void set_stale(bool is_stale)
 {
     soup.is_stale = is_stale;
-    writer_set_stale(&soup.receiver->writer, is_stale);
-    if (is_stale) {
-        receiver_raise(soup.receiver, "source_stale", &(struct error){"the source has fallen silent"});
-    } else {
-        receiver_clear(soup.receiver, "source_stale");
-    }
+    receiver_set_stale(soup.receiver, is_stale ? "the source has fallen silent" : NULL);
 }
 
 /* The pause grows only while connections bring nothing new. */
@@ -100,7 +95,7 @@ static void note_signs_of_life(void)
     }
     if (!soup.is_logged_in) {
         soup.is_logged_in = true;
-        counter_add(&soup.receiver->daemon->monitor, COUNTER_logins, 1);
+        receiver_count(soup.receiver, COUNTER_logins, 1);
         receiver_clear(soup.receiver, "source_down");
     }
 }

@@ -8,6 +8,9 @@
 #include "common/channel/writer.h"
 #include "common/config/layout.h"
 #include "sm/naming.h"
+#include "sm/roll.h"
+
+#define LONGEST_DAY_NS (25 * 3600 * NS_PER_S)
 
 static const struct channel_config *config_of(const struct channel *channel)
 {
@@ -171,6 +174,46 @@ static void end_lost_session(const struct channel *channel)
     }
 }
 
+static void plan_roll(struct channel *channel, const struct channel_config *config,
+                      const struct session *session)
+{
+    struct readers_region *region = channel->readers.region;
+    int64_t now_ns = clock_wall_ns();
+    /* A roll that lies further off than any can was planned before the clock was set back. */
+    if (atomic_load(&region->roll_session) != session->ordinal || channel->roll_digest != config->digest ||
+        atomic_load(&region->roll_ns) > now_ns + LONGEST_DAY_NS) {
+        channel->roll_digest = config->digest;
+        atomic_store(&region->roll_ns,
+                     roll_after(config, session->started_ns < now_ns ? session->started_ns : now_ns));
+        atomic_store(&region->roll_session, session->ordinal);
+    }
+}
+
+/* A publisher is the ring's writer, and rolls with its next message. Without one that falls to sm. */
+static void tend_roll(struct channel *channel, const struct channel_config *config)
+{
+    struct tail tail = ring_tail(&channel->ring);
+    struct session session;
+    if (config->roll_time == NULL || !ring_session(&channel->ring, &tail, tail.next.session, &session)) {
+        atomic_store(&channel->readers.region->roll_session, 0);
+        return;
+    }
+    plan_roll(channel, config, &session);
+    if (clock_wall_ns() < atomic_load(&channel->readers.region->roll_ns) || ring_has_writer(&channel->ring)) {
+        return;
+    }
+    struct writer *writer = memory_zeroed(sizeof *writer);
+    struct error ignored;
+    if (writer_open(writer, channel->folder.text, &ignored)) {
+        if (tail_is_in_session(&writer->tail) && writer_is_past_roll(writer, clock_wall_ns()) &&
+            writer_make_room(writer, 0)) {
+            writer_end_session(writer, 0, "");
+        }
+        writer_close(writer);
+    }
+    free(writer);
+}
+
 void channel_tend(struct channel *channel)
 {
     const struct channel_config *config = config_of(channel);
@@ -186,6 +229,7 @@ void channel_tend(struct channel *channel)
         atomic_store(&channel->readers.region->sync_interval_ns, config->store.sync_interval_ns);
         atomic_store(&channel->readers.region->sync_count, config->store.sync_count);
         end_lost_session(channel);
+        tend_roll(channel, config);
     }
     if (channel->state == CHANNEL_NEEDS_STORE) {
         ask_store(channel, CONTROL_FOLLOW, on_followed);

@@ -21,6 +21,7 @@ struct channel {
     enum channel_state state;
     struct ring ring; /* while it needs a ring, the last one if there was any */
     struct readers readers;
+    uint64_t roll_digest; /* of the settings under which the next roll was planned */
     bool is_asking;
     struct error problem;
     void (*on_change)(void);

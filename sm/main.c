@@ -4,6 +4,7 @@
 #include "common/config/layout.h"
 #include "sm/channel.h"
 #include "sm/naming.h"
+#include "sm/roll.h"
 
 #define SM_COUNTERS(X)                                                \
     X(channels, GAUGE, "channels", "Channels whose ring is in place") \
@@ -114,6 +115,12 @@ static void admit(struct call *call, const struct channel *channel)
 static void name_session(struct call *call, const struct channel_config *config)
 {
     struct control_message reply = call->request;
+    struct session *session = &reply.naming.session;
+    session->started_ns = clock_wall_ns();
+    if (config->roll_time != NULL && config->date == 0) {
+        session->day.date = roll_date(config, session->started_ns);
+        reply.naming.is_live = false;
+    }
     bool named = naming_complete(&sm.daemon->site, config, &reply.naming, &reply.text);
     reply.type = named ? CONTROL_DONE : CONTROL_REFUSED;
     call_answer(call, &reply, -1);

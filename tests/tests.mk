@@ -17,6 +17,11 @@ CLIENTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/scenario/clients/*.c))
 $(BUILD)/tests/scenario/clients/%: tests/scenario/clients/%.c $(LIBRARY)
 	$(call link_as_user,$(BUILD)/lib/libdfh.a $(LIBRARY_LIBS))
 
+STEPPED_CLOCK := $(BUILD)/tests/scenario/stepped_clock.so
+$(STEPPED_CLOCK): tests/scenario/stepped_clock.c | packages
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) $(WARNINGS) -shared -fPIC $< -o $@
+
 NPM_PEER := $(BUILD)/interop/node_modules/.package-lock.json
 $(NPM_PEER): tests/interop/package.json tests/interop/package-lock.json | packages
 	@mkdir -p $(BUILD)/interop
@@ -24,7 +29,7 @@ $(NPM_PEER): tests/interop/package.json tests/interop/package-lock.json | packag
 	@cd $(BUILD)/interop && npm ci --prefer-offline --ignore-scripts --no-audit --no-fund --no-update-notifier
 
 unit-programs: all $(UNIT_TESTS)
-scenario-programs: all $(CLIENTS) $(NPM_PEER)
+scenario-programs: all $(CLIENTS) $(STEPPED_CLOCK) $(NPM_PEER)
 
 export DFH_BUILD := $(abspath $(BUILD))
 RUN_UNIT = tests/run_unit.sh $(UNIT_TESTS)

@@ -21,6 +21,24 @@ static inline bool position_is_before(struct position a, struct position b)
 
 enum { SESSION_NAME_LENGTH = 10 };
 
+/* What a sequenced source calls a session. */
+struct upstream {
+    char name[16]; /* padded with zeros */
+    uint64_t feed; /* IEX-TP: its protocol and channel; SoupBinTCP: a hash of the server's address */
+};
+
+static inline bool upstream_equal(const struct upstream *a, const struct upstream *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* By which a source knows a session again. What does not apply is zero. */
+struct origin {
+    struct identity file_state; /* quick to find, but it also changes when a file is only touched */
+    struct identity file_content;
+    struct upstream upstream;
+};
+
 struct session {
     uint32_t ordinal;
     uint32_t source; /* enum source_kind */
@@ -28,16 +46,11 @@ struct session {
     char schema[16];
     struct identity identity;
     struct trading_day day;
-    union { /* by which the source knows the session again */
-        struct identity file_state;
-        struct {
-            char name[12];
-            uint32_t server; /* a hash of its address */
-        } upstream;
-    } origin;
+    int64_t started_ns; /* by our clock */
+    struct origin origin;
     uint64_t end_seq; /* one past the last message; 0 while it is open */
 };
-_Static_assert(sizeof(struct session) == 96, "sessions are stored");
+_Static_assert(sizeof(struct session) == 144, "sessions are stored");
 
 /* Stands in for a session of which every record is lost. */
 struct session session_unknown(uint64_t ordinal);

@@ -279,6 +279,16 @@ bool cursor_more_messages(struct cursor *cursor, struct delivery *delivery)
            take_block(cursor, delivery) == CURSOR_MESSAGES;
 }
 
+bool cursor_notice_staleness(struct cursor *cursor)
+{
+    bool is_stale = atomic_load(&cursor->attachment->ring.header->stale) != 0;
+    if (is_stale == cursor->is_stale || (is_stale && cursor->place.wait_pos == NO_POS)) {
+        return false;
+    }
+    cursor->is_stale = is_stale;
+    return true;
+}
+
 void cursor_skip_older(struct cursor *cursor, int64_t time_ns)
 {
     start_seeking(cursor);

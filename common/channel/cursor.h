@@ -38,6 +38,7 @@ struct cursor {
     struct history history;
     uint64_t start_seq;     /* where to enter the first session */
     struct session session; /* ordinal 0 before CURSOR_SESSION */
+    bool is_stale;          /* as its reader was last told */
     struct error problem;
 };
 
@@ -64,6 +65,10 @@ static inline bool cursor_is_live(const struct cursor *cursor)
 {
     return cursor->state == CURSOR_IN_RING;
 }
+
+/* Whether the channel's state has changed, which it then puts in `is_stale`. A cursor that is still catching
+ * up is not told of staleness, since that concerns the present. */
+bool cursor_notice_staleness(struct cursor *cursor);
 
 /* Drops the first `count` messages. */
 void delivery_skip(struct delivery *delivery, uint64_t count);

@@ -20,6 +20,8 @@ struct readers_region {
     struct identity ring;
     _Atomic int64_t sync_interval_ns; /* from sm, for fss */
     _Atomic uint64_t sync_count;
+    _Atomic int64_t roll_ns; /* from sm, for a publisher: when session `roll_session` is to end */
+    _Atomic uint64_t roll_session;
 
     /* The writer reads these after each block, so they change only when it has something to do. */
     alignas(CACHE_SPAN) _Atomic uint32_t retired; /* the ring is being replaced, and takes no more */

@@ -66,15 +66,13 @@ static void publish(struct writer *writer, const struct block *block)
     }
 }
 
-void writer_publish(struct writer *writer, size_t size, uint64_t count, uint64_t mark)
+void writer_publish_at(struct writer *writer, size_t size, uint64_t count, uint64_t mark, int64_t recv_ns)
 {
     REQUIRE(tail_is_in_session(&writer->tail) && size <= BLOCK_MAX_PAYLOAD);
-    int64_t recv_ns = clock_wall_ns();
     int64_t time_ns = recv_ns;
     if (writer->schema->latest_time != NULL) {
         time_ns = writer->schema->latest_time(writer_frames(writer), size, writer->session.day.midnight_ns);
     }
-    writer->recv_ns = recv_ns;
     publish(writer, &(struct block){
                         .size = (uint32_t)size,
                         .session = writer->session.ordinal,
@@ -97,7 +95,7 @@ static void publish_notice(struct writer *writer, struct notice notice, int64_t 
     publish(writer, &notice.block);
 }
 
-void writer_start_session(struct writer *writer, const struct session *session)
+void writer_start_session(struct writer *writer, const struct session *session, uint64_t mark)
 {
     REQUIRE(!tail_is_in_session(&writer->tail));
     writer->session = *session;
@@ -110,7 +108,7 @@ void writer_start_session(struct writer *writer, const struct session *session)
     atomic_thread_fence(memory_order_release); /* pairs with the fence in ring_session() */
     entry->session = writer->session;
     atomic_store_explicit(&entry->ordinal, writer->session.ordinal, memory_order_release);
-    publish_notice(writer, notice_start(&writer->session), 0, 0);
+    publish_notice(writer, notice_start(&writer->session), 0, mark);
 }
 
 void writer_declare_hole(struct writer *writer, uint64_t end_seq, uint64_t mark, const char *reason)
@@ -140,7 +138,7 @@ static bool readers_have_reached(struct writer *writer, uint64_t pos)
 {
     const struct ring_settings *settings = &writer->ring.header->settings;
     const struct reader_slot *slots = writer->readers.region->slots;
-    if (settings->persist && atomic_load(&slots[STORE_SLOT].pos) < pos) {
+    if (settings->persist && !source_is_udp(settings->source) && atomic_load(&slots[STORE_SLOT].pos) < pos) {
         return false;
     }
     writer->is_ahead = false;
@@ -191,6 +189,12 @@ bool writer_make_room(struct writer *writer, int64_t timeout_ns)
     atomic_store(&writer->ring.header->claimed_pos, claimed_pos);
     atomic_thread_fence(memory_order_seq_cst); /* pairs with the fence in ring_is_intact() */
     return true;
+}
+
+bool writer_has_lapped_store(const struct writer *writer)
+{
+    return writer->ring.header->settings.persist &&
+           !ring_is_intact(&writer->ring, atomic_load(&writer->readers.region->slots[STORE_SLOT].pos));
 }
 
 bool writer_sync(struct writer *writer, int64_t timeout_ns)

@@ -164,7 +164,8 @@ static bool read_setting(struct reading *reading, const struct section_entry *en
         return entry == NULL ||
                error_set(reading->error, "%s has no effect here: %s", setting->key, why_idle);
     }
-    reading->text = entry != NULL ? entry->value : setting->fallback;
+    const char *own_fallback = setting->own_fallback != NULL ? setting->own_fallback(reading) : NULL;
+    reading->text = entry != NULL ? entry->value : own_fallback != NULL ? own_fallback : setting->fallback;
     if (reading->text == NULL) {
         return !setting->required ||
                error_set(reading->error, "[%s %s] needs the key %s: %s", reading->section->kind,

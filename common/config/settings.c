@@ -4,7 +4,7 @@
 
 #include "common/base/memory.h"
 
-static const struct setting *const tables[] = {site_settings, channel_settings, store_settings,
+static const struct setting *const tables[] = {site_settings, channel_settings, udp_settings, store_settings,
                                                customer_settings};
 
 const struct setting *settings_next(enum section_kind kind, const struct setting *setting)

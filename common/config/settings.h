@@ -31,6 +31,9 @@ struct setting {
     const char *fallback;       /* the default, as it would be written */
     bool required;
 
+    /* A default that takes the place of `fallback` in some sections, or NULL. */
+    const char *(*own_fallback)(const struct reading *reading);
+
     /* Why the key would have no effect in this section, or NULL. Without this function it always has one. */
     const char *(*why_idle)(const struct reading *reading);
 };
@@ -38,6 +41,7 @@ struct setting {
 /* Each ends with an empty row. */
 extern const struct setting site_settings[];
 extern const struct setting channel_settings[];
+extern const struct setting udp_settings[];
 extern const struct setting store_settings[];
 extern const struct setting customer_settings[];
 

@@ -30,6 +30,9 @@ bool value_user(struct reading *reading);         /* const char * */
 /* For a key with one possible value, which needs no field. The row's help explains a refusal. */
 bool value_sole_choice(struct reading *reading);
 
+/* A row's `why_idle`, for the keys of a mold:// or iextp:// source. */
+const char *unless_udp(const struct reading *reading);
+
 /* For the parsers that a table brings itself. */
 static inline void *reading_field(const struct reading *reading)
 {

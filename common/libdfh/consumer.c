@@ -64,31 +64,26 @@ static enum cursor_event read_cursor(struct cursor *cursor, struct delivery *del
     return event == CURSOR_SESSION ? cursor_next(cursor, delivery) : event;
 }
 
-static enum cursor_event await_event(struct consumer *consumer, struct delivery *delivery, int timeout_ms)
+static enum dfh_event tell_staleness(const struct cursor *cursor, struct dfh_message *notice)
 {
-    enum cursor_event event = read_cursor(consumer->cursor, delivery);
-    if (event != CURSOR_WAIT) {
-        return event;
-    }
-    struct wait wait = {.start_ns = clock_monotonic_ns()};
-    wait.deadline_ns = timeout_ms < 0 ? INT64_MAX : wait.start_ns + timeout_ms * NS_PER_MS;
-    for (bool has_time = true; event == CURSOR_WAIT && has_time;) {
-        has_time = wait_a_while(consumer, &wait);
-        event = read_cursor(consumer->cursor, delivery);
-    }
-    return event;
+    *notice = (struct dfh_message){"", 0, cursor_position(cursor).seq, 1, clock_wall_ns()};
+    return cursor->is_stale ? DFH_STALE : DFH_LIVE;
 }
 
-enum dfh_event dfh_next_from_new_block(struct dfh_consumer *consumer, struct dfh_message *notice,
-                                       int timeout_ms)
+/* DFH_TIMEOUT if there is nothing to be had now. */
+static enum dfh_event take_event(struct consumer *consumer, struct dfh_message *notice)
 {
-    struct consumer *whole = (struct consumer *)consumer;
+    struct cursor *cursor = consumer->cursor;
+    if (cursor->is_stale && cursor_notice_staleness(cursor)) {
+        return tell_staleness(cursor, notice);
+    }
     struct delivery got;
-    switch (await_event(whole, &got, timeout_ms)) {
+    switch (read_cursor(cursor, &got)) {
     case CURSOR_MESSAGES:
-        *consumer = (struct dfh_consumer){got.bytes, got.bytes + got.size, got.first_seq, got.recv_ns};
-        whole->end_seq = got.first_seq + got.count;
-        whole->is_in_burst = got.size >= BURST_SIZE;
+        consumer->current =
+            (struct dfh_consumer){got.bytes, got.bytes + got.size, got.first_seq, got.recv_ns};
+        consumer->end_seq = got.first_seq + got.count;
+        consumer->is_in_burst = got.size >= BURST_SIZE;
         return DFH_MESSAGE;
     case CURSOR_HOLE:
         *notice = (struct dfh_message){got.bytes, got.size - 1, got.first_seq, got.count, got.recv_ns};
@@ -97,11 +92,28 @@ enum dfh_event dfh_next_from_new_block(struct dfh_consumer *consumer, struct dfh
         *notice = (struct dfh_message){got.bytes, got.size - 1, got.first_seq, 1, got.recv_ns};
         return DFH_END_OF_SESSION;
     case CURSOR_FAILED:
-        *last_failure() = whole->cursor->problem;
+        *last_failure() = cursor->problem;
         return DFH_FAILED;
     default:
-        return DFH_TIMEOUT;
+        return cursor_notice_staleness(cursor) ? tell_staleness(cursor, notice) : DFH_TIMEOUT;
     }
+}
+
+enum dfh_event dfh_next_from_new_block(struct dfh_consumer *consumer, struct dfh_message *notice,
+                                       int timeout_ms)
+{
+    struct consumer *whole = (struct consumer *)consumer;
+    enum dfh_event event = take_event(whole, notice);
+    if (event != DFH_TIMEOUT) {
+        return event;
+    }
+    struct wait wait = {.start_ns = clock_monotonic_ns()};
+    wait.deadline_ns = timeout_ms < 0 ? INT64_MAX : wait.start_ns + timeout_ms * NS_PER_MS;
+    for (bool has_time = true; event == DFH_TIMEOUT && has_time;) {
+        has_time = wait_a_while(whole, &wait);
+        event = take_event(whole, notice);
+    }
+    return event;
 }
 
 enum dfh_event dfh_next_block(struct dfh_consumer *consumer, struct dfh_message *block, int timeout_ms)

@@ -73,9 +73,11 @@ struct dfh_consumer_options {
 enum dfh_event {
     DFH_FAILED = -1,
     DFH_TIMEOUT = 0,
-    DFH_MESSAGE,       /* one message, or a block of them */
-    DFH_HOLE,          /* `count` messages from `seq` on cannot be had; `data` is the reason */
-    DFH_END_OF_SESSION /* `seq` is one past the last message; reading on waits for the next session */
+    DFH_MESSAGE,        /* one message, or a block of them */
+    DFH_HOLE,           /* `count` messages from `seq` on cannot be had; `data` is the reason */
+    DFH_END_OF_SESSION, /* `seq` is one past the last message; reading on waits for the next session */
+    DFH_STALE,          /* the source is silent or a gap is open, so what comes from `seq` on is late */
+    DFH_LIVE            /* that is over */
 };
 
 /* `data` is borrowed until the next call on the consumer. In a notice it is text, ending in NUL. */

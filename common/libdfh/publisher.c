@@ -10,11 +10,17 @@
 
 _Static_assert(DFH_MAX_MESSAGE_SIZE == MESSAGE_MAX_SIZE, "the header repeats the limit");
 
-enum { WAIT_SLICE_NS = 20 * NS_PER_MS, CHECK_INTERVAL_NS = 100 * NS_PER_MS, NAMING_TIMEOUT_MS = 10000 };
+enum {
+    WAIT_SLICE_NS = 20 * NS_PER_MS,
+    CHECK_INTERVAL_NS = 100 * NS_PER_MS,
+    NAMING_TIMEOUT_MS = 10000,
+    ROLL_TIMEOUT_MS = 100
+};
 
 struct publisher {
     struct dfh_publisher open_block; /* `next` is NULL when there is none */
     int64_t checked_ns;
+    int64_t roll_retry_ns;
     struct writer writer;
     char channel[NAME_SIZE];
     struct site site;
@@ -44,43 +50,64 @@ static bool make_room(struct publisher *publisher)
     return is_connected(publisher);
 }
 
-static bool flush(struct publisher *publisher)
-{
-    struct writer *writer = &publisher->writer;
-    struct dfh_publisher block = publisher->open_block;
-    publisher->open_block = (struct dfh_publisher){NULL, NULL, 0};
-    if (block.count > 0) {
-        writer_publish(writer, (size_t)(block.next - writer_frames(writer)), block.count, 0);
-        /* sm retires a deleted ring, but cannot if it was down when that happened. */
-        if ((uint64_t)(writer->recv_ns - publisher->checked_ns) > CHECK_INTERVAL_NS) {
-            publisher->checked_ns = writer->recv_ns;
-            writer_check(writer);
-        }
-    }
-    return is_connected(publisher);
-}
-
 static bool continues_session(const struct writer *writer)
 {
     return tail_is_in_session(&writer->tail) && writer->session.source == SOURCE_APP &&
            strcmp(writer->session.schema, writer->schema->name) == 0;
 }
 
-static bool start_session(struct publisher *publisher)
+/* `note` is for the end of the open session, if there is one. */
+static bool start_session(struct publisher *publisher, int timeout_ms, const char *note)
 {
     struct writer *writer = &publisher->writer;
     struct naming naming = {.session = {.source = SOURCE_APP, .identity = identity_random()},
                             .is_live = true};
-    if (!control_name_session(&publisher->site, publisher->channel, &naming, NAMING_TIMEOUT_MS,
-                              last_failure()) ||
+    if (!control_name_session(&publisher->site, publisher->channel, &naming, timeout_ms, last_failure()) ||
         !make_room(publisher)) {
         return false;
     }
     if (tail_is_in_session(&writer->tail)) {
-        writer_end_session(writer, 0, NOTE_OF_NEW_SETTINGS);
+        writer_end_session(writer, 0, note);
     }
-    writer_start_session(writer, &naming.session);
+    writer_start_session(writer, &naming.session, 0);
     return true;
+}
+
+/* Moves the open block into the next session. While sm cannot name one, the old session goes on. */
+static void roll(struct publisher *publisher, size_t size)
+{
+    struct writer *writer = &publisher->writer;
+    if (clock_monotonic_ns() < publisher->roll_retry_ns) {
+        return;
+    }
+    uint8_t *frames = memcpy(memory_resize(NULL, 1, size), writer_frames(writer), size);
+    if (start_session(publisher, ROLL_TIMEOUT_MS, "")) {
+        memcpy(writer_frames(writer), frames, size);
+    } else {
+        publisher->roll_retry_ns = clock_monotonic_ns() + NS_PER_S;
+    }
+    free(frames);
+}
+
+static bool flush(struct publisher *publisher)
+{
+    struct writer *writer = &publisher->writer;
+    struct dfh_publisher block = publisher->open_block;
+    publisher->open_block = (struct dfh_publisher){NULL, NULL, 0};
+    if (block.count > 0) {
+        size_t size = (size_t)(block.next - writer_frames(writer));
+        int64_t now_ns = clock_wall_ns();
+        if (writer_is_past_roll(writer, now_ns)) {
+            roll(publisher, size);
+        }
+        writer_publish_at(writer, size, block.count, 0, now_ns);
+        /* sm retires a deleted ring, but cannot if it was down when that happened. */
+        if ((uint64_t)(now_ns - publisher->checked_ns) > CHECK_INTERVAL_NS) {
+            publisher->checked_ns = now_ns;
+            writer_check(writer);
+        }
+    }
+    return is_connected(publisher);
 }
 
 static size_t room_left(const struct publisher *publisher)
@@ -99,7 +126,9 @@ static void lend_room(struct publisher *publisher, uint8_t *next)
 
 static bool open_block(struct publisher *publisher)
 {
-    if ((!continues_session(&publisher->writer) && !start_session(publisher)) || !make_room(publisher)) {
+    if ((!continues_session(&publisher->writer) &&
+         !start_session(publisher, NAMING_TIMEOUT_MS, NOTE_OF_NEW_SETTINGS)) ||
+        !make_room(publisher)) {
         return false;
     }
     lend_room(publisher, writer_frames(&publisher->writer));

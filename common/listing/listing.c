@@ -20,8 +20,7 @@ struct listing {
     uint64_t to_seq;
     uint64_t count_left;
     struct notice held_hole; /* met before --since, and perhaps not before; its count is 0 if there is none */
-    bool is_stale;
-    int64_t stuck_since_ns; /* 0 while all is well, and INT64_MAX once it has been said that it is not */
+    int64_t stuck_since_ns;  /* 0 while all is well, and INT64_MAX once it has been said that it is not */
     bool is_done;
     int exit_code;
 };
@@ -39,8 +38,8 @@ static void start_session(struct listing *listing)
     const struct schema *schema = schema_find(session->schema);
     schema = schema != NULL ? schema : schema_find("bytes");
     struct error error;
-    if (!window_init(&listing->window, schema, session->day, request->since, request->until, request->zone,
-                     &error)) {
+    const char *since = listing->window.has_opened ? NULL : request->since;
+    if (!window_init(&listing->window, schema, session->day, since, request->until, request->zone, &error)) {
         finish(listing, command_fail(EXIT_USAGE, "%s", error.text));
         return;
     }
@@ -53,6 +52,9 @@ static void start_session(struct listing *listing)
     }
     if (request->from_seq == 0 && session->end_seq != 0 && !request->outlasts_sessions) {
         command_fail(EXIT_OK, "session %s has ended; --from 1 prints it from its start", session->name);
+    }
+    if (listing->printer != NULL) {
+        command_fail(EXIT_OK, "session %s starts", session->name);
     }
     printer_close(listing->printer);
     listing->printer = printer_open(STDOUT_FILENO, schema, request->format);
@@ -119,15 +121,15 @@ static void end_session(struct listing *listing, const char *note)
         finish(listing, command_fail(falls_short ? EXIT_INCOMPLETE : EXIT_OK, "session %s ended early: %s",
                                      listing->cursor->session.name, note));
     }
-    listing->is_done = !listing->request->outlasts_sessions;
+    bool is_at_present = !position_is_before(cursor_position(listing->cursor), listing->present);
+    listing->is_done =
+        !listing->request->outlasts_sessions || (listing->request->stops_at_present && is_at_present);
 }
 
 static void note_staleness(struct listing *listing)
 {
-    bool is_stale = atomic_load(&listing->attachment->ring.header->stale) != 0;
-    if (is_stale != listing->is_stale && (!is_stale || cursor_is_live(listing->cursor))) {
-        listing->is_stale = is_stale;
-        printer_staleness(listing->printer, is_stale);
+    if (cursor_notice_staleness(listing->cursor)) {
+        printer_staleness(listing->printer, listing->cursor->is_stale);
     }
 }
 
@@ -164,7 +166,7 @@ static void wait_for_more(struct listing *listing)
 static void take_failure(struct listing *listing)
 {
     command_fail(EXIT_FAILED, "%s", listing->cursor->problem.text);
-    if (listing->request->outlasts_sessions) {
+    if (listing->request->outlasts_sessions && listing->attachment->mode == ATTACH_MONITOR) {
         cursor_close(listing->cursor);
         listing->cursor = cursor_open(listing->attachment, NULL, 1);
     } else {
@@ -177,7 +179,7 @@ static void step(struct listing *listing)
     struct delivery delivery;
     enum cursor_event event = cursor_next(listing->cursor, &delivery);
     listing->stuck_since_ns = event == CURSOR_WAIT ? listing->stuck_since_ns : 0;
-    if (listing->is_stale && event != CURSOR_WAIT) {
+    if (listing->cursor->is_stale && event != CURSOR_WAIT) {
         note_staleness(listing);
     }
     switch (event) {

@@ -30,7 +30,7 @@ struct alarm {
 
 enum process_state { PROCESS_STARTING, PROCESS_READY, PROCESS_FAILED };
 
-enum { MONITOR_COUNTERS = 16, MONITOR_ALARMS = 64 };
+enum { MONITOR_COUNTERS = 32, MONITOR_ALARMS = 64 };
 
 struct monitor_region {
     char magic[8];

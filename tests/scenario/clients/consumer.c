@@ -1,7 +1,7 @@
 /* consumer CONFIG CHANNEL STYLE FROM SPIN_NS [SESSION]
  *
  * Reads one session through libdfh in the given style. Prints "open", then a line for each event:
- * "message SEQ HEX", "hole SEQ COUNT" or "end SEQ SESSION". */
+ * "message SEQ HEX", "hole SEQ COUNT", "state SEQ stale|live" or "end SEQ SESSION". */
 #include <dfh.h>
 #include <err.h>
 #include <inttypes.h>
@@ -23,6 +23,8 @@ static int print_event(void *consumer, enum dfh_event event, const struct dfh_me
         putchar('\n');
     } else if (event == DFH_HOLE) {
         printf("hole %" PRIu64 " %" PRIu64 "\n", message->seq, message->count);
+    } else if (event == DFH_STALE || event == DFH_LIVE) {
+        printf("state %" PRIu64 " %s\n", message->seq, event == DFH_STALE ? "stale" : "live");
     } else {
         printf("end %" PRIu64 " %s\n", message->seq, dfh_session(consumer));
     }

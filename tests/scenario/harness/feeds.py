@@ -11,8 +11,8 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 DATA = Path(os.environ.get("DFH_TEST_DATA", CHECKOUT.parent / "shared" / "data")).resolve()
 
 
-def recorded(name):
-    path = DATA / "itch" / name
+def recorded(name, folder="itch"):
+    path = DATA / folder / name
     if not path.is_file():
         pytest.skip(f"needs {path}; DFH_TEST_DATA names the folder")
     return path

@@ -70,8 +70,8 @@ class Consumer:
                 raise LibraryError(self.child.log)
 
     def events(self):
-        """("message", seq, bytes), ("hole", seq, count) and, last, ("end", seq, session)."""
-        readers = {"message": bytes.fromhex, "hole": int, "end": str}
+        """("message", seq, bytes), ("hole", seq, count), ("state", seq, word), ("end", seq, session)."""
+        readers = {"message": bytes.fromhex, "hole": int, "state": str, "end": str}
         lines = [line.split(" ") for line in self.child.finish().decode().splitlines()[1:]]
         return [(kind, int(seq), readers[kind](value)) for kind, seq, value in lines]
 

@@ -1,15 +1,9 @@
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/mman.h>
-
 #include "slr/soup_intake.h"
 #include "tests/unit/common/base/log_capture.h"
-#include "tests/unit/common/channel/peers.h"
 #include "tests/unit/common/schema/samples.h"
+#include "tests/unit/slr/receiver_fixture.h"
 
 static const struct channel_config config = {.name = FEED_CHANNEL, .source = SOURCE_SOUP};
-static struct daemon slr;
-static struct receiver receiver = {.daemon = &slr, .config = &config};
 static struct intake intake;
 static struct sample wire; /* what the server has sent and the intake has not taken */
 
@@ -17,22 +11,13 @@ static void stop_receiver(void)
 {
     sample_free(&wire);
     wire = (struct sample){NULL};
-    if (receiver.writer.ring.header != NULL) {
-        writer_close(&receiver.writer);
-        munmap(slr.monitor.region, sizeof *slr.monitor.region);
-        file_close(&slr.monitor.fd);
-    }
+    receiver_fixture_stop();
 }
 
 static void restart_receiver(void)
 {
     stop_receiver();
-    static const struct counter_label labels[] = {SLR_COUNTERS(COUNTER_LABEL)};
-    struct error error;
-    slr.site = feed.site;
-    assert_true(folder_create(layout_monitors(&feed.site).text, &error));
-    assert_true(monitor_open(&slr.monitor, &feed.site, "slr", 0, labels, COUNT_OF(labels), &error));
-    assert_true(writer_open(&receiver.writer, feed.folder.text, &error));
+    receiver_fixture_start(&config);
     intake = (struct intake){.receiver = &receiver};
 }
 
@@ -103,33 +88,6 @@ static void open_with(const char *script)
                      strchr(script, '$') != NULL ? INTAKE_SESSION_OVER : INTAKE_NEEDS_BYTES);
 }
 
-/* "DAY:ab(3-4)c$" is a session of two messages, a hole, another message and a clean end. '!' is another end.
- */
-static void assert_channel(const char *expected)
-{
-    char story[256] = "";
-    FILE *stream = fmemopen(story, sizeof story, "w");
-    const struct ring *ring = &receiver.writer.ring;
-    for (uint64_t pos = 0; pos < ring_head(ring);) {
-        const struct block *block = (const struct block *)ring_at(ring, pos);
-        const uint8_t *payload = block_payload(block);
-        if (block->kind == BLOCK_START) {
-            fprintf(stream, "%s:", ((const struct session *)payload)->name);
-        } else if (block->kind == BLOCK_HOLE) {
-            fprintf(stream, "(%" PRIu64 "-%" PRIu64 ")", block->first_seq, block_end(block).seq - 1);
-        } else if (block->kind == BLOCK_END) {
-            fputc(payload[0] == '\0' ? '$' : '!', stream);
-        }
-        for (uint64_t i = 0; block->kind == BLOCK_MESSAGES && i < block->count; i++) {
-            fputc(*frame_message(payload), stream);
-            payload += frame_size(payload);
-        }
-        pos += block_span(block);
-    }
-    fclose(stream);
-    assert_string_equal(story, expected);
-}
-
 static void a_new_connection_or_process_resumes_at_the_next_number(void **state)
 {
     (void)state;
@@ -150,7 +108,7 @@ static void messages_that_come_again_are_dropped(void **state)
         expect_login("DAY", 5);
         accept_and_play("DAY", seq, &"abcdef"[seq - 1]);
         assert_channel("DAY:abcdef");
-        assert_int_equal(counter_get(&slr.monitor, COUNTER_duplicates), 5 - seq);
+        assert_int_equal(counter_get(&receiver.daemon->monitor, COUNTER_duplicates), 5 - seq);
     }
 }
 
@@ -163,7 +121,7 @@ static void skipped_numbers_become_a_hole(void **state)
     expect_login("DAY", 5);
     accept_and_play("DAY", 8, "h");
     assert_channel("DAY:(1-2)cd(5-7)h");
-    assert_int_equal(counter_get(&slr.monitor, COUNTER_missing), 5);
+    assert_int_equal(counter_get(&receiver.daemon->monitor, COUNTER_missing), 5);
 }
 
 static void other_messages_under_an_old_name_are_a_new_session(void **state)

@@ -134,7 +134,7 @@ void feed_start(const char *name)
     };
     text_copy(session.name, sizeof session.name, name);
     prepare(BLOCK_START, 1, &session, sizeof session);
-    writer_start_session(&feed.writer, &session);
+    writer_start_session(&feed.writer, &session, 0);
 }
 
 static uint8_t *put_random_frame(uint8_t *to, size_t size)

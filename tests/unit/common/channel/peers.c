@@ -89,6 +89,11 @@ void sm_refuse(void)
     sm.refuses = true;
 }
 
+void sm_accept(void)
+{
+    sm.refuses = false;
+}
+
 static uint64_t last_session_named(const char *name)
 {
     uint64_t ordinal = feed_block(feed.count - 1)->session;

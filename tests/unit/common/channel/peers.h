@@ -22,6 +22,7 @@ int peers_leave(void **state);
 
 /* Has sm answer as it does for a channel that has been removed. */
 void sm_refuse(void);
+void sm_accept(void);
 
 /* Answers every request that is waiting. */
 void rax_serve(void);

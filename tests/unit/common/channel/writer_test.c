@@ -213,7 +213,7 @@ static void numbers_that_an_application_may_have_used_are_not_used_again(void **
     assert_position(block_start(hole), position_of(1, 5));
     assert_int_equal(feed.writer.session.end_seq, 8);
 
-    writer_start_session(&feed.writer, &(struct session){.source = SOURCE_APP, .name = "next"});
+    writer_start_session(&feed.writer, &(struct session){.source = SOURCE_APP, .name = "next"}, 0);
     feed_restart_writer();
     assert_position(feed.writer.tail.next, position_of(2, 1));
 }

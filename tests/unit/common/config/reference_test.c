@@ -43,6 +43,7 @@ static void every_key_is_documented_on_its_page_with_its_default(void **state)
     (void)state;
     assert_documented(site_settings, "docs/configuration.md");
     assert_documented(channel_settings, "docs/channels.md");
+    assert_documented(udp_settings, "docs/exchange-feeds.md");
     assert_documented(store_settings, "docs/store.md");
     assert_documented(customer_settings, "docs/customers.md");
 }

@@ -57,10 +57,10 @@ static void every_type_prints_every_field(void **state)
          " bid=99.05 bid_size=9700 ask=99.07 ask_size=1000 flags=64 unavailable=false extended_hours=true"},
         {"54 a8" HEAD "05000000 241d0f0000000000 0700000000000000",
          "T trade" OF " size=5 price=99.05 trade_id=7 flags=168 sweep=true extended_hours=false odd_lot=true "
-                      "trade_through_exempt=false cross=true"},
+         "trade_through_exempt=false cross=true"},
         {"42 30" HEAD "05000000 241d0f0000000000 0700000000000000",
          "B broken_trade" OF " size=5 price=99.05 trade_id=7 flags=48 sweep=false extended_hours=false "
-                             "odd_lot=true trade_through_exempt=true cross=false"},
+         "odd_lot=true trade_through_exempt=true cross=false"},
         {"58 4d" HEAD "ffffffffffffffff", "X official_price" OF " price_type=M price=-0.0001"},
         {"41 43" HEAD "01000000 0200000000000000 0300000000000000 04000000 42 05 3c000000"
          "0600000000000000 0700000000000000 0800000000000000 0000000000000080",
