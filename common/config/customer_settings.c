@@ -195,7 +195,7 @@ const struct setting customer_settings[] = {
      IN_CUSTOMER(mold.packet_size), .range = {QUANTITY_BYTES, 64, MOLD_LARGEST_PACKET}, .fallback = "1420",
      .why_idle = unless_mold},
     {CUSTOMER("bandwidth", value_quantity, "the most bytes to send in a second"), IN_CUSTOMER(bandwidth),
-     .range = {QUANTITY_BYTES, 1 << 10, UINT64_C(64) << 30}, .fallback = "32M", .why_idle = unless_mold},
+     .range = {QUANTITY_BYTES, 1 << 10, UINT64_C(64) << 30}, .fallback = "24M", .why_idle = unless_mold},
     {CUSTOMER("start_at", value_choice, "where a new customer starts in the session: first or live"),
      IN_CUSTOMER(mold.start_at), CHOICES("first", "live"), .fallback = "first", .why_idle = unless_mold},
     {CUSTOMER("allow", value_allow,

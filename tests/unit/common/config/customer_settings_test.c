@@ -18,7 +18,7 @@ static void a_mold_customer_needs_only_a_destination(void **state)
     assert_int_equal(customer->mold.multicast_hops, 1);
     assert_int_equal(customer->mold.packet_size, 1420);
     assert_int_equal(customer->mold.start_at, START_AT_FIRST);
-    assert_int_equal(customer->bandwidth, 32 << 20);
+    assert_int_equal(customer->bandwidth, 24 << 20);
     config_free(config);
     fixture_refuses(APP_CHANNEL MOLD_START, "needs the key send_to");
 }

@@ -6,7 +6,7 @@ void customer_attach(void)
 {
     customer = (struct customer){
         .agent = {&customer.monitor, &customer.config, peers_attach(ATTACH_SHARED), NULL},
-        .config = {.name = "acme", .bandwidth = 32 << 20, .mold.packet_size = MOLD_USUAL_PACKET_SIZE},
+        .config = {.name = "acme", .bandwidth = 24 << 20, .mold.packet_size = MOLD_USUAL_PACKET_SIZE},
         .monitor.region = &customer.shown,
     };
 }
