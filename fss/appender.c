@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "common/channel/segment.h"
+#include "fss/disk.h"
 
 enum {
-    SEGMENT_SIZE = 256 * 1024 * 1024,
     WRITE_SIZE = 2 * 1024 * 1024,
     WRITES_PER_PASS = 4,
 };
@@ -18,6 +19,7 @@ _Static_assert((WRITE_SIZE / INDEX_SPACING + 2) * WRITES_PER_PASS <= PROGRESS_EN
 struct stage {
     uint8_t *bytes;
     size_t size;
+    size_t limit;    /* once it has this size, no block is added */
     uint64_t offset; /* in the segment, of bytes[0] */
     struct position segment;
     bool starts_segment;
@@ -31,6 +33,7 @@ void appender_init(struct appender *appender, const char *folder, const struct s
     *appender = (struct appender){
         .folder = folder,
         .progress.state = *state,
+        .segment_limit = LARGEST_SEGMENT,
         .is_adrift = true,
         .is_synced = true,
         .fd = -1,
@@ -61,10 +64,22 @@ static bool sync_segment(struct appender *appender)
 void appender_close(struct appender *appender)
 {
     /* Padding that stays does no harm. */
-    if (appender->fd >= 0 && ftruncate(appender->fd, (off_t)appender->progress.state.end_offset) == 0) {
+    if (appender->fd >= 0 && file_trim(appender->fd, appender->progress.state.end_offset)) {
         appender->is_synced = false;
     }
     sync_segment(appender);
+    file_close(&appender->fd);
+}
+
+void appender_seal_segment(struct appender *appender)
+{
+    appender->progress.state.is_sealed = true;
+}
+
+void appender_abandon_segment(struct appender *appender)
+{
+    REQUIRE(appender->is_synced);
+    appender_seal_segment(appender);
     file_close(&appender->fd);
 }
 
@@ -102,11 +117,24 @@ static void stage_heading(struct stage *stage, const struct store_state *state)
     }
 }
 
+/* What the store has lost gets a segment of its own, which a refilled one can replace. */
+static bool continues_segment(const struct appender *appender)
+{
+    const struct store_state *state = &appender->progress.state;
+    return tail_is_in_session(&state->tail) && !state->is_sealed &&
+           state->end_offset < appender->segment_limit && appender->is_adrift == (state->ends_in_loss != 0);
+}
+
 static bool start_stage(struct appender *appender, struct stage *stage)
 {
     const struct store_state *state = &appender->progress.state;
     *stage = (struct stage){.bytes = stage_bytes, .segment = state->tail.next, .starts_segment = true};
-    if (tail_is_in_session(&state->tail) && state->end_offset < SEGMENT_SIZE) {
+    uint64_t room = disk_room(disk_measure(appender->folder));
+    if (room <= BLOCK_MAX_SPAN + DISK_PAGE_SIZE) {
+        appender->outcome = PASS_FAILED;
+        return error_set(&appender->problem, "cannot write to %s: %s", appender->folder, strerror(ENOSPC));
+    }
+    if (continues_segment(appender)) {
         stage->size = state->end_offset % DISK_PAGE_SIZE;
         stage->offset = state->end_offset - stage->size;
         stage->segment = state_segment(state);
@@ -117,6 +145,7 @@ static bool start_stage(struct appender *appender, struct stage *stage)
     if (appender->outcome != PASS_DONE || (appender->fd < 0 && !open_segment(appender, stage))) {
         return false;
     }
+    stage->limit = MIN(MIN(room, WRITE_SIZE) - BLOCK_MAX_SPAN, appender->segment_limit - stage->offset);
     if (stage->starts_segment) {
         stage_heading(stage, state);
     } else {
@@ -134,15 +163,22 @@ static void seal_block(struct appender *appender, struct stage *stage)
     stage->size += block_span(block);
 }
 
-static void stage_loss(struct appender *appender, struct stage *stage, const struct ring *ring)
+/* Returns how many messages are lost. */
+static uint64_t stage_loss(struct appender *appender, struct stage *stage, const struct ring *ring)
 {
     const struct tail *tail = &appender->progress.state.tail;
-    struct notice notice = ring_declare_loss(ring, tail->next, "missing from the store");
+    struct notice notice = ring_declare_loss(ring, tail->next, LOSS_REASON);
+    /* Lapped again before it could store a block, it needs a head start, or might never catch up. */
+    struct position later = ring_oldest(ring, RING_ZONES / 2);
+    if (appender->progress.state.ends_in_loss && notice.block.kind == BLOCK_HOLE &&
+        later.session == tail->next.session && position_is_before(block_end(&notice.block), later)) {
+        notice = notice_hole(tail->next, later.seq, LOSS_REASON);
+    }
     notice.block.time_ns = tail_is_in_session(tail) ? tail->time_ns : 0;
     notice.block.mark = tail_is_in_session(tail) ? tail->mark : 0;
-    appender->lost_count += notice.block.kind == BLOCK_HOLE ? notice.block.count : 0;
     memcpy(stage->bytes + stage->size, &notice, sizeof notice);
     seal_block(appender, stage);
+    return notice.block.kind == BLOCK_HOLE ? notice.block.count : 0;
 }
 
 /* A block at a time, so that each is still in the cache for its checksum. Returns the position reached. */
@@ -150,7 +186,7 @@ static uint64_t stage_blocks(struct appender *appender, struct stage *stage, con
 {
     uint64_t pos = appender->ring_pos;
     uint64_t head_pos = ring_head(ring);
-    while (pos < head_pos && stage->size + BLOCK_MAX_SPAN <= WRITE_SIZE) {
+    while (pos < head_pos && stage->size < stage->limit) {
         struct block *block = memcpy(stage->bytes + stage->size, ring_at(ring, pos), sizeof *block);
         bool is_whole = block_is_whole(block, head_pos - pos);
         if (is_whole) {
@@ -194,13 +230,15 @@ static void append(struct appender *appender, const struct ring *ring)
     size_t entries_before = appender->progress.entry_count;
     size_t size_before = stage.size;
     uint64_t pos = appender->ring_pos;
+    uint64_t lost_count = 0;
     if (appender->is_adrift) {
-        stage_loss(appender, &stage, ring);
+        lost_count = stage_loss(appender, &stage, ring);
     } else {
         pos = stage_blocks(appender, &stage, ring);
     }
     if (stage.size > size_before && write_stage(appender, &stage)) {
         appender->ring_pos = pos;
+        appender->lost_count += lost_count;
         appender->bytes_written += stage.size - size_before;
         return;
     }
@@ -215,15 +253,16 @@ static void append(struct appender *appender, const struct ring *ring)
 void appender_pass(struct appender *appender, const struct ring *ring, uint64_t sync_pos)
 {
     const struct tail *tail = &appender->progress.state.tail;
-    uint64_t session = tail->next.session;
     uint64_t head_pos = ring_head(ring);
     appender->outcome = PASS_DONE;
     appender->bytes_written = 0;
     appender->lost_count = 0;
-    for (int i = 0; i < WRITES_PER_PASS && appender->outcome == PASS_DONE && tail->next.session == session;
-         i++) {
+    for (int i = 0; i < WRITES_PER_PASS && appender->outcome == PASS_DONE; i++) {
+        appender->is_adrift |= !ring_is_intact(ring, appender->ring_pos);
         appender->is_adrift = appender->is_adrift && !ring_seek(ring, tail->next, &appender->ring_pos);
-        if (!appender->is_adrift && appender->ring_pos >= head_pos) {
+        appender->is_lapped = appender->is_adrift;
+        if ((!appender->is_adrift && appender->ring_pos >= head_pos) ||
+            (appender->bytes_written > 0 && !continues_segment(appender))) {
             break;
         }
         append(appender, ring);

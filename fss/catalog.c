@@ -3,17 +3,25 @@
 #include <db.h>
 #include <errno.h>
 #include <unistd.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "common/base/files.h"
 #include "common/base/log.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/config/config.h"
+#include "fss/disk.h"
 
 /* The version is in the name, so that another version starts empty and is rebuilt. */
 #define DATABASE_FILE "catalog-1.db"
 
-enum { CACHE_SIZE = 16 * 1024 * 1024, LOG_FILE_SIZE = 1024 * 1024, CHECKPOINT_KIB = 256 };
+enum { CACHE_SIZE = 16 * 1024 * 1024, LOG_FILE_SIZE = 256 * 1024, CHECKPOINT_KIB = 256 };
+enum { LOG_BUFFER_SIZE = 64 * 1024, LEAST_ROOM = 64 * 1024, FORGOTTEN_AT_ONCE = 2048 };
+
+/* Enough for the index of some hundred gigabytes; more spills to a temporary file. */
+enum { CACHE_SIZE_IN_MEMORY = 256 * 1024 * 1024 };
 
 enum table {
     TABLE_SYNCED = 'a',   /* struct store_state */
@@ -27,6 +35,7 @@ struct catalog {
     DB_ENV *environment;
     DB *database;
     struct path folder;
+    bool is_in_memory; /* then it has no files and no transactions */
 };
 
 /* One B-tree holds every table. The numbers are big-endian, so that bytes sort as they do. */
@@ -73,6 +82,36 @@ static void log_message(const DB_ENV *environment, const char *prefix, const cha
     log_line("catalogue: %s", message);
 }
 
+static bool has_room(const struct catalog *catalog)
+{
+    return disk_measure(catalog->folder.text).available >= LEAST_ROOM;
+}
+
+static DB_TXN *begin(struct catalog *catalog)
+{
+    DB_TXN *change = NULL;
+    if (!catalog->is_in_memory) {
+        check(catalog, catalog->environment->txn_begin(catalog->environment, NULL, &change, 0));
+    }
+    return change;
+}
+
+/* On a full disk the change waits in the log's buffer. */
+static void commit(struct catalog *catalog, DB_TXN *change)
+{
+    if (change != NULL) {
+        check(catalog, change->commit(change, has_room(catalog) ? 0 : DB_TXN_NOSYNC));
+    }
+}
+
+static void checkpoint(struct catalog *catalog, uint32_t least_kib)
+{
+    if (!catalog->is_in_memory && has_room(catalog)) {
+        int result = catalog->environment->txn_checkpoint(catalog->environment, least_kib, 0, 0);
+        check(catalog, result == ENOSPC ? 0 : result);
+    }
+}
+
 static void close_handles(struct catalog *catalog)
 {
     if (catalog->database != NULL) {
@@ -81,30 +120,45 @@ static void close_handles(struct catalog *catalog)
     catalog->environment->close(catalog->environment, 0);
 }
 
+/* Berkeley DB leaks its log buffer when this fails, which the leak checker is told to overlook. */
+static int open_environment(const struct catalog *catalog)
+{
+    uint32_t logging = catalog->is_in_memory ? 0 : DB_RECOVER | DB_INIT_LOG | DB_INIT_TXN;
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_disable();
+#endif
+    int result =
+        catalog->environment->open(catalog->environment, catalog->folder.text,
+                                   DB_CREATE | DB_PRIVATE | DB_THREAD | DB_INIT_MPOOL | logging, FILE_MODE);
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_enable();
+#endif
+    return result;
+}
+
 /* The environment is private and takes no locks: one thread makes every change. A commit reaches the kernel,
  * so it survives a kill; whatever a power cut takes is entered again from the segments. */
 static bool open_handles(struct catalog *catalog, struct error *error)
 {
-    if (!folder_create(catalog->folder.text, error)) {
+    bool is_on_disk = !catalog->is_in_memory;
+    if (is_on_disk && !folder_create(catalog->folder.text, error)) {
         return false;
     }
     check(catalog, db_env_create(&catalog->environment, 0));
     DB_ENV *environment = catalog->environment;
     environment->set_errcall(environment, log_message);
-    environment->set_cachesize(environment, 0, CACHE_SIZE, 1);
+    environment->set_cachesize(environment, 0, is_on_disk ? CACHE_SIZE : CACHE_SIZE_IN_MEMORY, 1);
     environment->set_lg_max(environment, LOG_FILE_SIZE);
+    environment->set_lg_bsize(environment, LOG_BUFFER_SIZE);
     environment->set_flags(environment, DB_TXN_WRITE_NOSYNC, 1);
     environment->log_set_config(environment, DB_LOG_AUTO_REMOVE, 1);
     catalog->database = NULL;
-    int result = environment->open(environment, catalog->folder.text,
-                                   DB_CREATE | DB_PRIVATE | DB_THREAD | DB_RECOVER | DB_INIT_MPOOL |
-                                       DB_INIT_LOG | DB_INIT_TXN,
-                                   FILE_MODE);
+    int result = open_environment(catalog);
     if (result == 0) {
         check(catalog, db_create(&catalog->database, environment, 0));
         catalog->database->set_flags(catalog->database, DB_CHKSUM);
-        result = catalog->database->open(catalog->database, NULL, DATABASE_FILE, NULL, DB_BTREE,
-                                         DB_CREATE | DB_AUTO_COMMIT, FILE_MODE);
+        result = catalog->database->open(catalog->database, NULL, is_on_disk ? DATABASE_FILE : NULL, NULL,
+                                         DB_BTREE, DB_CREATE | (is_on_disk ? DB_AUTO_COMMIT : 0), FILE_MODE);
     }
     if (result != 0) {
         close_handles(catalog);
@@ -121,8 +175,12 @@ struct catalog *catalog_open(const char *folder, struct error *error)
     if (open_handles(catalog, error)) {
         return catalog;
     }
-    log_line("%s; building a new one", error->text);
-    folder_remove(folder);
+    /* What is on a full disk is left, to be brought up to date at a later start. */
+    catalog->is_in_memory = !has_room(catalog);
+    log_line("%s; building a new one%s", error->text, catalog->is_in_memory ? " in memory" : "");
+    if (!catalog->is_in_memory) {
+        folder_remove(folder);
+    }
     if (open_handles(catalog, error)) {
         return catalog;
     }
@@ -132,14 +190,14 @@ struct catalog *catalog_open(const char *folder, struct error *error)
 
 void catalog_close(struct catalog *catalog)
 {
-    check(catalog, catalog->environment->txn_checkpoint(catalog->environment, 0, 0, 0));
+    checkpoint(catalog, 0);
     close_handles(catalog);
     free(catalog);
 }
 
 void catalog_checkpoint(struct catalog *catalog)
 {
-    check(catalog, catalog->environment->txn_checkpoint(catalog->environment, CHECKPOINT_KIB, 0, 0));
+    checkpoint(catalog, CHECKPOINT_KIB);
 }
 
 static void put(struct catalog *catalog, DB_TXN *change, struct key key, const void *value, size_t size)
@@ -170,8 +228,7 @@ static void put_state(struct catalog *catalog, DB_TXN *change, const char *chann
 
 void catalog_commit(struct catalog *catalog, const char *channel, struct progress *progress, bool is_synced)
 {
-    DB_TXN *change;
-    check(catalog, catalog->environment->txn_begin(catalog->environment, NULL, &change, 0));
+    DB_TXN *change = begin(catalog);
     for (size_t i = 0; i < progress->entry_count; i++) {
         const struct index_entry *entry = &progress->entries[i];
         for (enum table table = entry->starts_segment ? TABLE_SEGMENTS : TABLE_NUMBERS; table <= TABLE_TIMES;
@@ -181,7 +238,7 @@ void catalog_commit(struct catalog *catalog, const char *channel, struct progres
     }
     progress->entry_count = 0;
     put_state(catalog, change, channel, &progress->state, is_synced);
-    check(catalog, change->commit(change, 0));
+    commit(catalog, change);
 }
 
 bool catalog_synced_state(struct catalog *catalog, const char *channel, struct store_state *state)
@@ -207,31 +264,59 @@ static bool move(struct catalog *catalog, DBC *cursor, uint32_t how, struct key 
     return check(catalog, cursor->get(cursor, &key_buffer, &value_buffer, how));
 }
 
-void catalog_rewind(struct catalog *catalog, const char *channel, const struct store_state *state)
+static bool is_in_table_of(const struct key *key, const struct key *other)
 {
-    DB_TXN *change;
-    DBC *cursor;
-    check(catalog, catalog->environment->txn_begin(catalog->environment, NULL, &change, 0));
-    check(catalog, catalog->database->cursor(catalog->database, change, &cursor, 0));
-    int64_t time_ns = tail_is_in_session(&state->tail) ? state->tail.time_ns : 0;
-    for (enum table table = TABLE_SEGMENTS; table <= TABLE_TIMES; table++) {
-        const struct key first = key_of(channel, table, state->tail.next, time_ns);
-        struct key key = first;
-        struct index_entry ignored;
-        for (uint32_t how = DB_SET_RANGE; move(catalog, cursor, how, &key, &ignored) &&
-                                          memcmp(&key, &first, offsetof(struct key, session)) == 0;
-             how = DB_NEXT) {
-            check(catalog, cursor->del(cursor, 0));
-        }
-    }
-    check(catalog, cursor->close(cursor));
-    put_state(catalog, change, channel, state, true);
-    check(catalog, change->commit(change, 0));
+    return memcmp(key, other, offsetof(struct key, session)) == 0;
 }
 
-/* The first entry from `sought` on, or the last one before it, if that is of the same session. */
-static bool find_entry(struct catalog *catalog, const struct key sought, bool before,
-                       struct index_entry *entry)
+/* Deletes up to `most` entries of one table from `first` on, as long as they lie before `end`. Returns how
+ * many. */
+static size_t delete_entries(struct catalog *catalog, DB_TXN *change, const struct key first,
+                             struct position end, size_t most)
+{
+    DBC *cursor;
+    check(catalog, catalog->database->cursor(catalog->database, change, &cursor, 0));
+    struct key key = first;
+    struct index_entry ignored;
+    size_t count = 0;
+    while (count < most && move(catalog, cursor, count == 0 ? DB_SET_RANGE : DB_NEXT, &key, &ignored) &&
+           is_in_table_of(&key, &first) &&
+           position_is_before((struct position){load_be64(key.session), load_be64(key.seq)}, end)) {
+        check(catalog, cursor->del(cursor, 0));
+        count++;
+    }
+    check(catalog, cursor->close(cursor));
+    return count;
+}
+
+void catalog_rewind(struct catalog *catalog, const char *channel, const struct store_state *state)
+{
+    DB_TXN *change = begin(catalog);
+    int64_t time_ns = tail_is_in_session(&state->tail) ? state->tail.time_ns : 0;
+    for (enum table table = TABLE_SEGMENTS; table <= TABLE_TIMES; table++) {
+        delete_entries(catalog, change, key_of(channel, table, state->tail.next, time_ns),
+                       (struct position){UINT64_MAX, 0}, SIZE_MAX);
+    }
+    put_state(catalog, change, channel, state, true);
+    commit(catalog, change);
+}
+
+bool catalog_forget(struct catalog *catalog, const char *channel, struct position horizon)
+{
+    DB_TXN *change = begin(catalog);
+    bool is_all = true;
+    for (enum table table = TABLE_SESSIONS; table <= TABLE_TIMES; table++) {
+        struct position end = {horizon.session, table == TABLE_SESSIONS ? 0 : horizon.seq};
+        struct key first = key_of(channel, table, (struct position){0, 0}, 0);
+        is_all &= delete_entries(catalog, change, first, end, FORGOTTEN_AT_ONCE) < FORGOTTEN_AT_ONCE;
+    }
+    commit(catalog, change);
+    return is_all;
+}
+
+/* The first entry from `sought` on, or the last one before it, if that is of the same table. */
+static bool find_in_table(struct catalog *catalog, const struct key sought, bool before,
+                          struct index_entry *entry)
 {
     DBC *cursor;
     check(catalog, catalog->database->cursor(catalog->database, NULL, &cursor, 0));
@@ -241,7 +326,19 @@ static bool find_entry(struct catalog *catalog, const struct key sought, bool be
         found = move(catalog, cursor, found ? DB_PREV : DB_LAST, &key, entry);
     }
     check(catalog, cursor->close(cursor));
-    return found && memcmp(&key, &sought, offsetof(struct key, time_ns)) == 0;
+    return found && is_in_table_of(&key, &sought);
+}
+
+static bool find_entry(struct catalog *catalog, const struct key sought, bool before,
+                       struct index_entry *entry)
+{
+    return find_in_table(catalog, sought, before, entry) && entry->at.session == load_be64(sought.session);
+}
+
+bool catalog_segment_from(struct catalog *catalog, const char *channel, struct position at,
+                          struct index_entry *entry)
+{
+    return find_in_table(catalog, key_of(channel, TABLE_SEGMENTS, at, 0), false, entry);
 }
 
 bool catalog_entry_before(struct catalog *catalog, const char *channel, struct position at,

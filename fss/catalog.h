@@ -6,7 +6,7 @@
 
 #include "fss/progress.h"
 
-/* Starts afresh if what is in `folder` cannot be opened. */
+/* Starts afresh if what is in `folder` cannot be opened: on a full disk, in memory. */
 struct catalog *catalog_open(const char *folder, struct error *error);
 void catalog_close(struct catalog *catalog);
 
@@ -23,7 +23,14 @@ bool catalog_synced_state(struct catalog *catalog, const char *channel, struct s
 /* Forgets the entries that lie past `state`. Sessions stay, as spare copies, until they are entered again. */
 void catalog_rewind(struct catalog *catalog, const char *channel, const struct store_state *state);
 
+/* Forgets a bounded part of what lies before `horizon`. True once that is all of it. */
+bool catalog_forget(struct catalog *catalog, const char *channel, struct position horizon);
+
 bool catalog_session(struct catalog *catalog, const char *channel, uint64_t ordinal, struct session *session);
+
+/* The first entry of the first segment that starts at `at` or later, in whatever session. */
+bool catalog_segment_from(struct catalog *catalog, const char *channel, struct position at,
+                          struct index_entry *entry);
 
 /* Each of these looks only in the session of `at`. */
 bool catalog_entry_before(struct catalog *catalog, const char *channel, struct position at,

@@ -8,6 +8,7 @@
 #include "common/channel/ring_record.h"
 #include "common/channel/segment.h"
 #include "common/config/layout.h"
+#include "fss/age_clock.h"
 #include "fss/counters.h"
 
 enum { LARGEST_BACKLOG = 8 * 1024 * 1024, PAUSE_AFTER_FAILURE_NS = 250 * NS_PER_MS };
@@ -35,6 +36,9 @@ static void report_pass(struct follower *follower)
         counter_add(monitor, COUNTER_messages_lost, appender->lost_count);
         alarm_raise(monitor, "store_hole", channel_of(follower),
                     "%" PRIu64 " messages are in neither the store nor the ring", appender->lost_count);
+    } else if (appender->is_lapped && appender->outcome == PASS_FAILED) {
+        alarm_raise(monitor, "store_hole", channel_of(follower),
+                    "the ring is overwriting messages that cannot be stored");
     }
     if (appender->outcome == PASS_DONE) {
         alarm_clear(monitor, "store_failing", channel_of(follower));
@@ -58,6 +62,10 @@ static void finish_pass(void *context)
                        appender->is_synced);
     }
     follower->store.state = appender->progress.state;
+    if (appender->bytes_written > 0) {
+        const struct store_state *state = &follower->store.state;
+        shelf_note_write(&follower->shelf, state_segment(state), state->end_offset, age_clock_ns());
+    }
     if (!appender->is_adrift) {
         readers_advance(&follower->readers, STORE_SLOT, appender->ring_pos);
         if (appender->is_synced) {
@@ -65,7 +73,9 @@ static void finish_pass(void *context)
         }
     }
     report_pass(follower);
-    if (appender->outcome == PASS_FAILED) {
+    retention_tend(follower);
+    follower->is_failing = appender->outcome == PASS_FAILED;
+    if (follower->is_failing) {
         follower->is_pausing = true;
         timer_start(follower->timer, PAUSE_AFTER_FAILURE_NS);
     }
@@ -74,6 +84,10 @@ static void finish_pass(void *context)
 
 static void start_pass(struct follower *follower, uint64_t sync_pos)
 {
+    if (shelf_last_is_due_to_close(&follower->shelf, &follower->config, age_clock_ns())) {
+        appender_seal_segment(&follower->appender);
+    }
+    follower->appender.segment_limit = shelf_segment_limit(&follower->config);
     follower->is_busy = true;
     follower->pass_sync_pos = sync_pos;
     loop_offload(run_pass, finish_pass, follower);
@@ -262,7 +276,7 @@ static bool check_segments(struct follower *follower)
 {
     const struct store_state *state = &follower->store.state;
     struct path path = segment_path(follower->store.folder.text, state_segment(state));
-    if (state->session.ordinal == 0 || access(path.text, F_OK) == 0) {
+    if (follower->shelf.count == 0 || access(path.text, F_OK) == 0) {
         return true;
     }
     struct error error;
@@ -289,6 +303,7 @@ void follower_release(struct follower *follower, struct call *call)
 
 void follower_tick(struct follower *follower)
 {
+    retention_tend(follower);
     if (follower->ring.header == NULL || !check_segments(follower)) {
         return;
     }
@@ -305,30 +320,43 @@ void follower_stop(struct follower *follower, void (*on_stopped)(void))
     follower->on_stopped = on_stopped;
     if (follower->ring.header != NULL) {
         follower->due_pos = ring_head(&follower->ring);
-        if (!ring_has_writer(&follower->ring)) {
+        /* A retired ring that cannot be stored would keep the channel from starting again. */
+        if (!ring_has_writer(&follower->ring) && !follower->is_failing) {
             readers_retire(&follower->readers, follower->ring_folder.text);
         }
     }
     advance(follower);
 }
 
+void follower_configure(struct follower *follower)
+{
+    const struct channel_config *channel = config_channel(follower->daemon->config, channel_of(follower));
+    follower->config = channel != NULL ? channel->store : (struct store_config){.persist = false};
+}
+
 struct follower *follower_open(struct daemon *daemon, struct catalog *catalog, const char *channel,
-                               struct error *error)
+                               int64_t wall_lead_ns, struct error *error)
 {
     struct follower *follower = memory_zeroed(sizeof *follower);
     struct store *store = &follower->store;
     text_copy(store->channel, sizeof store->channel, channel);
     store->folder = layout_store(&daemon->site, channel);
     store->catalog = catalog;
-    if (!store_recover(store, error)) {
+    int64_t now_ns = age_clock_ns();
+    if (!store_recover(store, error) ||
+        !shelf_load(&follower->shelf, store->folder.text, now_ns, now_ns + wall_lead_ns, error)) {
         free(follower);
         return NULL;
     }
     if (position_is_before(store->state.tail.next, store->acknowledged)) {
         alarm_raise(&daemon->monitor, "store_damaged", channel,
                     "the segments in %s end before what had been synced", store->folder.text);
+    } else if (store->damage.text[0] != '\0') {
+        alarm_raise(&daemon->monitor, "store_damaged", channel, "%s", store->damage.text);
     }
     follower->daemon = daemon;
+    follower_configure(follower);
+    retention_init(&follower->retention, &store->expiry);
     follower->ring_folder = layout_channel(&daemon->site, channel);
     follower->doorbell = -1;
     follower->timer = timer_open(on_timer, follower);

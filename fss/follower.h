@@ -4,12 +4,18 @@
 #include "common/channel/readers.h"
 #include "common/daemon/daemon.h"
 #include "fss/appender.h"
+#include "fss/retention.h"
+#include "fss/shelf.h"
 #include "fss/store.h"
 
 struct follower {
     struct follower *next;
     struct daemon *daemon;
+    struct store_config config; /* all zeros for a channel that is not configured */
     struct store store;
+    struct shelf shelf;
+    struct retention retention;
+    int64_t compact_after_ns;
     struct path ring_folder;
     struct ring ring; /* closed while there is none to follow */
     struct readers readers;
@@ -19,6 +25,7 @@ struct follower {
     int64_t interval_ns;      /* under which the timer was started */
     struct appender appender; /* the worker thread's while is_busy */
     bool is_busy;
+    bool is_failing; /* the last pass could not write */
     bool is_pausing; /* after a failed write */
     bool is_stopping;
     uint64_t due_pos; /* all before it is to be synced now */
@@ -27,9 +34,12 @@ struct follower {
     void (*on_stopped)(void);
 };
 
-/* Recovers the store. NULL on failure. */
+/* Recovers the store. `wall_lead_ns` is from age_clock_anchor(). NULL on failure. */
 struct follower *follower_open(struct daemon *daemon, struct catalog *catalog, const char *channel,
-                               struct error *error);
+                               int64_t wall_lead_ns, struct error *error);
+
+/* Takes up daemon->config. */
+void follower_configure(struct follower *follower);
 
 /* Takes up the channel's ring if it has none. True also where there is nothing to store. */
 bool follower_follow(struct follower *follower, struct error *error);

@@ -1,8 +1,12 @@
 /* The feed store server: makes every channel durable, and says where history lies. It learns of channels from
- * their rings and from sm, so no change of configuration restarts it. */
+ * their rings and from sm, and of their settings on SIGHUP, so no change of configuration restarts it. */
 #include "common/base/memory.h"
 #include "common/config/layout.h"
+#include "fss/age_clock.h"
+#include "fss/compact.h"
+#include "fss/compactor.h"
 #include "fss/counters.h"
+#include "fss/disk.h"
 #include "fss/follower.h"
 
 enum { TICKS_PER_SEARCH = 8, TICKS_PER_CHECKPOINT = 40 };
@@ -11,6 +15,8 @@ static struct {
     struct daemon *daemon;
     struct catalog *catalog;
     struct follower *followers;
+    struct compactor compactor;
+    int64_t wall_lead_ns;
     unsigned ticks;
     bool is_checkpointing;
     bool is_stopping;
@@ -29,7 +35,7 @@ static struct follower *find_follower(const char *channel, struct error *error)
         error_format(error, "no channel can be called %s", channel);
         return NULL;
     }
-    follower = follower_open(fss.daemon, fss.catalog, channel, error);
+    follower = follower_open(fss.daemon, fss.catalog, channel, fss.wall_lead_ns, error);
     if (follower == NULL) {
         alarm_raise(&fss.daemon->monitor, "store_failing", channel, "%s", error->text);
         return NULL;
@@ -76,6 +82,9 @@ static void follow_existing_ring(void *context, const char *channel)
 static bool start(struct daemon *daemon, struct error *error)
 {
     fss.daemon = daemon;
+    fss.compactor = (struct compactor){.daemon = daemon, .followers = &fss.followers};
+    fss.wall_lead_ns = age_clock_anchor(&daemon->site, clock_wall_ns() - age_clock_ns());
+    disk_watch(&daemon->monitor, daemon->config);
     fss.catalog = catalog_open(layout_catalog(&daemon->site).text, error);
     if (fss.catalog == NULL) {
         return false;
@@ -83,6 +92,23 @@ static bool start(struct daemon *daemon, struct error *error)
     layout_visit_channels(&daemon->site, follow_existing_ring, NULL);
     daemon_set_ready(daemon);
     return true;
+}
+
+static void reload(void)
+{
+    struct error error;
+    struct config *config = config_load(fss.daemon->config->path.text, &error);
+    if (config == NULL) {
+        daemon_fail(fss.daemon, &error);
+        return;
+    }
+    config_free(fss.daemon->config);
+    fss.daemon->config = config;
+    for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
+        follower_configure(follower);
+    }
+    disk_watch(&fss.daemon->monitor, config);
+    daemon_set_ready(fss.daemon);
 }
 
 static void exit_if_at_rest(void)
@@ -102,6 +128,7 @@ static void exit_if_at_rest(void)
     }
     catalog_close(fss.catalog);
     fss.catalog = NULL;
+    age_clock_release(&fss.daemon->site);
     daemon_exit(fss.daemon, exit_code);
 }
 
@@ -122,6 +149,8 @@ static void tick(void)
     for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
         follower_tick(follower);
     }
+    compactor_tick(&fss.compactor);
+    disk_watch(&fss.daemon->monitor, fss.daemon->config);
     /* A store that could not be opened may be mended, and nobody would ask again. */
     if (++fss.ticks % TICKS_PER_SEARCH == 0 && !fss.is_stopping) {
         layout_visit_channels(&fss.daemon->site, follow_existing_ring, NULL);
@@ -135,6 +164,7 @@ static void tick(void)
 static void stop(void)
 {
     fss.is_stopping = true;
+    compactor_stop(&fss.compactor);
     for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
         follower_stop(follower, exit_if_at_rest);
     }
@@ -152,7 +182,11 @@ int main(int argc, char **argv)
         .start = start,
         .serve = serve,
         .tick = tick,
+        .reload = reload,
         .stop = stop,
     };
+    if (argc == 3 && strcmp(argv[1], COMPACT_OPTION) == 0) {
+        return compact_main(argv[2]);
+    }
     return daemon_main(&parts, argc, argv);
 }

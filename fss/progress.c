@@ -15,6 +15,7 @@ void progress_note(struct progress *progress, const struct block *block, uint64_
             .segment_seq = segment_seq,
             .offset = offset,
             .starts_segment = state->indexed_offset == 0,
+            .before = state->tail,
         };
         state->indexed_offset = offset;
     }
@@ -25,6 +26,9 @@ void progress_note(struct progress *progress, const struct block *block, uint64_
         state->session.end_seq = block->first_seq;
         state->acknowledged = (struct position){0, 0};
     }
+    state->is_sealed = false;
+    state->ends_in_loss = block->kind == BLOCK_HOLE && block->size == sizeof LOSS_REASON &&
+                          memcmp(block_payload(block), LOSS_REASON, sizeof LOSS_REASON) == 0;
     state->tail = tail_after(block);
     state->segment_seq = segment_seq;
     state->last_offset = offset;

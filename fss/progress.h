@@ -12,8 +12,12 @@ struct store_state {
     uint64_t end_offset;
     uint64_t indexed_offset; /* of the segment's last index entry; 0 before its first */
     struct position
-        acknowledged; /* past the tail if damage took synced blocks off the end of an open session */
+        acknowledged;      /* past the tail if damage took synced blocks off the end of an open session */
+    uint32_t is_sealed;    /* the last segment takes no more */
+    uint32_t ends_in_loss; /* the last block is a hole of the store's own */
 };
+
+#define LOSS_REASON "missing from the store"
 
 #define STATE_OF_EMPTY_STORE ((struct store_state){.tail = TAIL_OF_NEW_CHANNEL})
 
@@ -23,6 +27,7 @@ struct index_entry {
     uint64_t segment_seq;
     uint64_t offset;
     uint64_t starts_segment;
+    struct tail before; /* what is left to go by once all before this block has expired */
 };
 
 enum { INDEX_SPACING = 256 * 1024, PROGRESS_ENTRIES = 128 };

@@ -1,14 +1,13 @@
 /* Opening a store after any kind of stop. Every sound block is kept; only what follows the last one goes. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/base/log.h"
 #include "common/base/memory.h"
-#include "common/channel/segment.h"
+#include "common/channel/segment_folder.h"
 #include "fss/appender.h"
 #include "fss/store.h"
 
@@ -17,12 +16,6 @@ struct recovery {
     struct progress progress;
     struct segment_scan scan;
 };
-
-static int is_segment(const struct dirent *entry)
-{
-    struct position start;
-    return segment_parse_name(entry->d_name, &start);
-}
 
 /* Whether the catalogue's last synced block is where it says. */
 static bool matches_segments(struct recovery *recovery, const struct store_state *state)
@@ -34,16 +27,6 @@ static bool matches_segments(struct recovery *recovery, const struct store_state
     struct tail tail = block != NULL ? tail_after(block) : TAIL_OF_NEW_CHANNEL;
     file_close(&fd);
     return memcmp(&tail, &state->tail, sizeof tail) == 0;
-}
-
-/* A wrong magic number is damage, which costs no more than any other. */
-static bool check_version(int fd, struct error *error)
-{
-    const struct segment_preamble ours = SEGMENT_PREAMBLE;
-    struct segment_preamble found = ours;
-    file_read_at(fd, &found, sizeof found, 0);
-    return memcmp(found.magic, ours.magic, sizeof ours.magic) != 0 || found.version <= SEGMENT_VERSION ||
-           error_set(error, "its format is version %" PRIu64 ", from a later dfh", found.version);
 }
 
 static void commit(struct recovery *recovery, bool is_synced)
@@ -88,7 +71,7 @@ static bool scan_segment(struct recovery *recovery, int fd, struct position segm
             note_block(recovery, block, segment, &heading);
         }
     }
-    errno = recovery->scan.failure;
+    errno = recovery->scan.reader.failure;
     return errno == 0;
 }
 
@@ -100,59 +83,97 @@ static bool read_segment(struct recovery *recovery, struct position segment, str
         return true;
     }
     uint64_t offset = position_is_before(last, segment) ? 0 : state->end_offset;
-    struct path path = segment_path(recovery->store->folder.text, segment);
-    int fd = open(path.text, O_RDONLY | O_CLOEXEC);
-    bool read = check_version(fd, error) &&
-                ((fd >= 0 && scan_segment(recovery, fd, segment, offset) && fdatasync(fd) == 0) ||
-                 error_set(error, "%m"));
+    const char *folder = recovery->store->folder.text;
+    struct segment_facts facts;
+    int fd = segment_open(folder, segment, &facts, error);
+    bool read = fd >= 0 && ((scan_segment(recovery, fd, segment, offset) && fdatasync(fd) == 0) ||
+                            error_set(error, "cannot read %s: %m", segment_path(folder, segment).text));
     file_close(&fd);
-    return read || error_wrap(error, "cannot read %s", path.text);
+    return read;
 }
 
-static bool trim_segment(const struct recovery *recovery, struct position segment, struct error *error)
+static bool trim_segment(struct recovery *recovery, struct position segment, struct error *error)
 {
-    const struct store_state *state = &recovery->progress.state;
+    struct store_state *state = &recovery->progress.state;
     struct position last = state_segment(state);
-    struct path path = segment_path(recovery->store->folder.text, segment);
-    uint64_t kept = position_is_before(last, segment) ? 0 : state->end_offset;
-    struct stat status;
-    if (position_is_before(segment, last) || stat(path.text, &status) != 0) {
+    if (position_is_before(segment, last)) {
         return true;
     }
-    bool is_padding =
-        kept > 0 && status.st_size % DISK_PAGE_SIZE == 0 && (uint64_t)status.st_size < kept + DISK_PAGE_SIZE;
-    if ((uint64_t)status.st_size > kept && !is_padding) {
-        log_line("trimming %" PRIu64 " bytes that hold no whole block off %s",
-                 (uint64_t)status.st_size - kept, path.text);
+    struct path path = segment_path(recovery->store->folder.text, segment);
+    uint64_t kept = position_is_before(last, segment) ? 0 : state->end_offset;
+    struct segment_facts facts = {.file_size = 0};
+    int fd = open(path.text, O_RDWR | O_CLOEXEC);
+    bool trimmed = fd >= 0 && segment_examine(fd, &facts);
+    if (trimmed && kept > 0 && facts.is_compacted) {
+        state->is_sealed = true;
+    } else if (trimmed) {
+        bool is_padding =
+            kept > 0 && facts.file_size % DISK_PAGE_SIZE == 0 && facts.file_size < kept + DISK_PAGE_SIZE;
+        if (facts.file_size > kept && !is_padding) {
+            log_line("trimming %" PRIu64 " bytes that hold no whole block off %s", facts.file_size - kept,
+                     path.text);
+        }
+        trimmed = kept > 0 ? file_trim(fd, kept) : unlink(path.text) == 0;
     }
-    return (kept > 0 ? truncate(path.text, (off_t)kept) : unlink(path.text)) == 0 ||
-           error_set(error, "cannot trim %s: %m", path.text);
+    file_close(&fd);
+    return trimmed || error_set(error, "cannot trim %s: %m", path.text);
 }
 
 static bool read_and_trim(struct recovery *recovery, struct error *error)
 {
     const char *folder = recovery->store->folder.text;
-    struct dirent **names;
-    int count = scandir(folder, &names, is_segment, alphasort);
-    if (count < 0) {
-        return errno == ENOENT || error_set(error, "cannot list %s: %m", folder);
+    struct segment_list list;
+    bool sound = segment_list(folder, &list, error);
+    for (size_t i = 0; i < list.count && sound; i++) {
+        sound = read_segment(recovery, list.starts[i], error);
     }
-    bool sound = true;
-    struct position segment;
-    for (int i = 0; i < count && sound; i++) {
-        sound = segment_parse_name(names[i]->d_name, &segment) && read_segment(recovery, segment, error);
+    for (size_t i = 0; i < list.count && sound; i++) {
+        sound = trim_segment(recovery, list.starts[i], error);
     }
-    for (int i = 0; i < count; i++) {
-        sound =
-            sound && segment_parse_name(names[i]->d_name, &segment) && trim_segment(recovery, segment, error);
-        free(names[i]);
+    free(list.starts);
+    return sound && (list.count == 0 || folder_sync(folder, error));
+}
+
+static void remove_drafts(const struct store *store)
+{
+    unlink(store_draft_path(store).text);
+    glob_t drafts;
+    if (glob(path_format("%s.??????", expiry_path(store->folder.text).text).text, 0, NULL, &drafts) == 0) {
+        for (size_t i = 0; i < drafts.gl_pathc; i++) {
+            unlink(drafts.gl_pathv[i]);
+        }
+        globfree(&drafts);
     }
-    free(names);
-    return sound && folder_sync(folder, error);
+}
+
+/* Finishes what a kill may have cut short. */
+static bool apply_expiry(struct store *store, struct error *error)
+{
+    enum expiry_outcome outcome = expiry_read(store->folder.text, &store->expiry, error);
+    if (outcome == EXPIRY_DAMAGED) {
+        store->damage = *error;
+    }
+    remove_drafts(store);
+    return outcome != EXPIRY_UNREADABLE &&
+           store_delete_segments(store->folder.text, store->expiry.tail.next, error);
+}
+
+/* The state before the first segment that has not expired. */
+static struct store_state state_after(const struct expiry *expiry)
+{
+    struct store_state state = {.tail = expiry->tail, .is_sealed = true};
+    if (tail_session(&state.tail) != 0) {
+        state.session = expiry_session(expiry, tail_session(&state.tail));
+        state.session.end_seq = tail_is_in_session(&state.tail) ? 0 : state.session.end_seq;
+    }
+    return state;
 }
 
 bool store_recover(struct store *store, struct error *error)
 {
+    if (!apply_expiry(store, error)) {
+        return false;
+    }
     struct recovery *recovery = memory_zeroed(sizeof *recovery);
     recovery->store = store;
     struct store_state *state = &recovery->progress.state;
@@ -161,9 +182,11 @@ bool store_recover(struct store *store, struct error *error)
     }
     bool lost_before = position_is_before(state->tail.next, state->acknowledged);
     store->acknowledged = lost_before ? state->acknowledged : state->tail.next;
-    if (!matches_segments(recovery, state)) {
+    if (!position_is_before(store->expiry.tail.next, state->tail.next)) {
+        *state = state_after(&store->expiry);
+    } else if (!matches_segments(recovery, state)) {
         log_line("the catalogue of %s does not match its segments; rebuilding it", store->channel);
-        *state = STATE_OF_EMPTY_STORE;
+        *state = state_after(&store->expiry);
     }
     state->acknowledged = store->acknowledged;
     catalog_rewind(store->catalog, store->channel, state);
@@ -175,6 +198,7 @@ bool store_recover(struct store *store, struct error *error)
         commit(recovery, true);
         store->state = *state;
     }
+    segment_scan_fini(&recovery->scan);
     free(recovery);
     return recovered;
 }

@@ -4,6 +4,7 @@
 int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_reload(int argc, char **argv);
+int command_channel(int argc, char **argv);
 int command_customer(int argc, char **argv);
 int command_sub(int argc, char **argv);
 int command_sim(int argc, char **argv);

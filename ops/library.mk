@@ -1,6 +1,6 @@
 # libdfh, its header and its example.
 LIBRARY_SOURCES := $(filter-out $(EXAMPLE),$(wildcard common/libdfh/*.c))
-LIBRARY_LIBS := -linih -lxxhash
+LIBRARY_LIBS := -linih -lxxhash -lzstd
 LIBRARY := $(BUILD)/lib/libdfh.so $(BUILD)/lib/libdfh.a $(BUILD)/include/dfh.h
 
 library: $(LIBRARY) $(BUILD)/bin/dfh-example

@@ -21,6 +21,7 @@ int main(int argc, char **argv)
         {"check", "validate the configuration", command_check},
         {"reload", "apply a changed configuration", command_reload},
         {"status", "show processes, channels, customers and alarms", run_monitor},
+        {"channel", "list channels, or the stored sessions of one", command_channel},
         {"customer", "add, set, remove or list customers", command_customer},
         {"sub", "print a channel's messages, past or live", command_sub},
         {"tail", "watch a channel read-only", run_monitor},

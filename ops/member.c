@@ -149,8 +149,8 @@ void member_observe(struct member *member)
     if (member->child == NULL || member->is_ready || !read_monitor(member, child_pid(member->child))) {
         return;
     }
-    /* sm takes up changes as it runs. Now that it shows itself, it handles the signal. */
-    bool reloads = member->process.role == ROLE_SM;
+    /* sm and fss take up changes as they run. One that shows itself handles the signal. */
+    bool reloads = member->process.role == ROLE_SM || member->process.role == ROLE_FSS;
     if (reloads && member->told_digest != member->digest) {
         member->told_digest = member->digest;
         child_signal(member->child, SIGHUP);

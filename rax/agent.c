@@ -3,17 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
-#include "common/base/log.h"
 #include "common/channel/segment.h"
 #include "common/control/control.h"
 
 /* The first sound block that ends after the position. */
-static const struct block *find_block(struct segment_scan *scan, int fd, const struct location *location,
-                                      uint64_t end_offset)
+static const struct block *find_block(struct segment_scan *scan, int fd, const struct location *location)
 {
-    segment_scan_init(scan, fd, location->from.session, location->offset, end_offset);
+    segment_scan_init(scan, fd, location->from.session, location->offset, location->end_offset);
     const struct block *block = segment_scan_next(scan);
     while (block != NULL && !position_is_before(location->from, block_end(block))) {
         block = segment_scan_next(scan);
@@ -31,35 +28,30 @@ static enum agent_outcome declare_damage(const struct location *location, uint64
 {
     reply->type = CONTROL_NOTICE;
     reply->notice = notice_of_loss(&location->session, location->from, end_seq, "damaged in the store");
-    log_line("%s is damaged or missing: session %s lacks what lies from number %" PRIu64 " up to %" PRIu64,
-             path, location->session.name, location->from.seq, end_seq);
+    error_format(&reply->text,
+                 "%s is damaged or missing: session %s lacks what lies from number %" PRIu64
+                 " up to %" PRIu64,
+                 path, location->session.name, location->from.seq, end_seq);
     return AGENT_FOUND_DAMAGE;
 }
 
 static enum agent_outcome fail(const char *path, struct control_message *reply)
 {
     error_format(&reply->text, "cannot read %s: %m", path);
-    log_line("%s", reply->text.text);
     return AGENT_FAILED;
 }
 
 static enum agent_outcome search_segment(int fd, const char *path, const struct location *location,
                                          struct control_message *reply)
 {
-    struct stat status;
-    if (fstat(fd, &status) != 0) {
-        return fail(path, reply);
-    }
     static struct segment_scan scan;
-    uint64_t size = (uint64_t)status.st_size;
-    uint64_t end_offset = size < location->end_offset ? size : location->end_offset;
-    const struct block *block = find_block(&scan, fd, location, end_offset);
+    const struct block *block = find_block(&scan, fd, location);
     if (!holds(block, location->from)) {
         /* fss writes past the page cache, so only the disk itself is proof of damage. */
         posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-        block = find_block(&scan, fd, location, end_offset);
+        block = find_block(&scan, fd, location);
     }
-    errno = scan.failure;
+    errno = scan.reader.failure;
     if (errno != 0) {
         return fail(path, reply);
     }
@@ -67,7 +59,7 @@ static enum agent_outcome search_segment(int fd, const char *path, const struct 
         return declare_damage(location, block != NULL ? block->first_seq : location->end_seq, path, reply);
     }
     reply->type = CONTROL_RANGE;
-    reply->range = (struct range){location->from, scan.block_offset, end_offset};
+    reply->range = (struct range){location->from, scan.block_offset, scan.reader.end_offset};
     return AGENT_ANSWERED;
 }
 

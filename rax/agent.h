@@ -5,7 +5,7 @@
 
 enum agent_outcome {
     AGENT_ANSWERED,
-    AGENT_FOUND_DAMAGE, /* the reply declares it */
+    AGENT_FOUND_DAMAGE, /* the reply declares it, and its text says where */
     AGENT_FAILED,       /* the reply says why */
 };
 

@@ -10,6 +10,18 @@
 
 enum { STORE_TIMEOUT_MS = 2000 };
 
+/* `segment` gets the descriptor that goes with the reply. */
+static enum agent_outcome answer(const struct site *site, const struct control_message *request,
+                                 struct control_message *reply, int *segment)
+{
+    *reply = control_call(site, "fss", request, STORE_TIMEOUT_MS);
+    if (reply->type != CONTROL_DONE) {
+        return AGENT_ANSWERED;
+    }
+    struct location location = reply->location;
+    return agent_answer(layout_store(site, request->channel).text, &location, reply, segment);
+}
+
 int main(int argc, char **argv)
 {
     static const struct command command = {"dfh-ra STATE_DIR RUN_DIR",
@@ -24,12 +36,15 @@ int main(int argc, char **argv)
         return command_fail(EXIT_USAGE, "dfh-ra takes its request from dfh-rax");
     }
     request.type = CONTROL_LOCATE;
-    struct control_message reply = control_call(&site, "fss", &request, STORE_TIMEOUT_MS);
-    enum agent_outcome outcome = AGENT_ANSWERED;
+    struct control_message reply;
     int segment = -1;
-    if (reply.type == CONTROL_DONE) {
-        struct location location = reply.location;
-        outcome = agent_answer(layout_store(&site, request.channel).text, &location, &reply, &segment);
+    enum agent_outcome outcome = answer(&site, &request, &reply, &segment);
+    if (outcome == AGENT_FOUND_DAMAGE) {
+        /* The segment may have expired since fss answered. */
+        outcome = answer(&site, &request, &reply, &segment);
+    }
+    if (outcome != AGENT_ANSWERED) {
+        log_line("%s", reply.text.text);
     }
     control_send(cursor, &reply, segment);
     return outcome == AGENT_ANSWERED       ? EXIT_OK

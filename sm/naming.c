@@ -1,7 +1,9 @@
 #include "sm/naming.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -23,30 +25,73 @@ static void vary_name(const char *wanted, unsigned attempt, char name[static SES
     snprintf(name, SESSION_NAME_LENGTH + 1, "%s%s", kept + strspn(kept, " "), suffix);
 }
 
-/* Each name has a file that holds the identity that owns it. A source may choose any bytes for a name, so the
- * file is called by their hash. */
-static struct path claim_path(const char *folder, const struct session *session)
+/* A claim is an empty file, so that a full disk keeps no session from starting. It is called by the hash of
+ * the name, in which a source may put any bytes, and by the identity that owns that name. */
+struct claims {
+    struct path folder;
+    struct dirent **files; /* in order */
+    size_t count;
+};
+
+enum { NAME_HASH_LENGTH = sizeof(struct identity_text) - 1 };
+
+static struct path claim_of(const struct session *session)
 {
-    return path_format("%s/%s", folder,
-                       identity_print(identity_of(session->name, strlen(session->name))).text);
+    return path_format("%s-%s", identity_print(identity_of(session->name, strlen(session->name))).text,
+                       identity_print(session->identity).text);
 }
 
-static bool write_claim(const char *path, const struct session *session, struct error *error)
+static bool claims_open(struct claims *claims, const struct site *site, const char *channel,
+                        struct error *error)
 {
-    return file_replace(path, &session->identity, sizeof session->identity, error);
+    claims->folder = layout_session_names(site, channel);
+    if (!folder_create(claims->folder.text, error)) {
+        return false;
+    }
+    int count = scandir(claims->folder.text, &claims->files, NULL, alphasort);
+    claims->count = count > 0 ? (size_t)count : 0;
+    return count >= 0 || error_set(error, "cannot list %s: %m", claims->folder.text);
 }
 
-static bool claim_name(const char *folder, const char *wanted, struct session *session, struct error *error)
+static void claims_close(struct claims *claims)
+{
+    for (size_t i = 0; i < claims->count; i++) {
+        free(claims->files[i]);
+    }
+    free(claims->files);
+}
+
+static int compare_name_hashes(const void *claim, const void *file)
+{
+    return strncmp(claim, (*(const struct dirent *const *)file)->d_name, NAME_HASH_LENGTH);
+}
+
+/* The claim to the same name, whoever owns it, or NULL. */
+static const char *find_claim(const struct claims *claims, const char *claim)
+{
+    struct dirent **file = bsearch(claim, claims->files, claims->count, sizeof(void *), compare_name_hashes);
+    return file != NULL ? (*file)->d_name : NULL;
+}
+
+static bool write_claim(const struct claims *claims, const char *claim, struct error *error)
+{
+    struct path path = path_format("%s/%s", claims->folder.text, claim);
+    int fd = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE);
+    bool written = fd >= 0 || error_set(error, "cannot create %s: %m", path.text);
+    file_close(&fd);
+    return written && folder_sync(claims->folder.text, error);
+}
+
+static bool claim_name(const struct claims *claims, const char *wanted, struct session *session,
+                       struct error *error)
 {
     for (unsigned attempt = 1; attempt <= MOST_NAMESAKES; attempt++) {
         memset(session->name, 0, sizeof session->name);
         vary_name(wanted, attempt, session->name);
-        struct path path = claim_path(folder, session);
-        if (identity_is_in_file(session->identity, path.text)) {
-            return true;
-        }
-        if (access(path.text, F_OK) != 0) {
-            return write_claim(path.text, session, error);
+        struct path claim = claim_of(session);
+        const char *found = find_claim(claims, claim.text);
+        if (found == NULL || strcmp(found, claim.text) == 0) {
+            return write_claim(claims, claim.text, error);
         }
     }
     return error_set(error, "%d sessions are called %s already", MOST_NAMESAKES, wanted);
@@ -55,16 +100,18 @@ static bool claim_name(const char *folder, const char *wanted, struct session *s
 bool naming_restore(const struct site *site, const char *channel, const struct ring_past *past,
                     struct error *error)
 {
-    struct path folder = layout_session_names(site, channel);
-    for (size_t i = 0; i < RING_SESSIONS; i++) {
-        const struct session *session = &past->sessions[i];
-        struct path path = claim_path(folder.text, session);
-        if (session->ordinal != 0 && access(path.text, F_OK) != 0 &&
-            !(folder_create(folder.text, error) && write_claim(path.text, session, error))) {
-            return false;
-        }
+    struct claims claims;
+    if (!claims_open(&claims, site, channel, error)) {
+        return false;
     }
-    return true;
+    bool restored = true;
+    for (size_t i = 0; restored && i < RING_SESSIONS; i++) {
+        struct path claim = claim_of(&past->sessions[i]);
+        restored = past->sessions[i].ordinal == 0 || find_claim(&claims, claim.text) != NULL ||
+                   write_claim(&claims, claim.text, error);
+    }
+    claims_close(&claims);
+    return restored;
 }
 
 bool naming_complete(const struct site *site, const struct channel_config *channel, struct naming *naming,
@@ -90,7 +137,12 @@ bool naming_complete(const struct site *site, const struct channel_config *chann
     } else {
         text_copy(wanted, sizeof wanted, identity_print(session->identity).text);
     }
-    struct path folder = layout_session_names(site, channel->name);
-    return calendar_day(date, zone, &session->day, error) && folder_create(folder.text, error) &&
-           claim_name(folder.text, wanted, session, error);
+    struct claims claims;
+    if (!calendar_day(date, zone, &session->day, error) ||
+        !claims_open(&claims, site, channel->name, error)) {
+        return false;
+    }
+    bool claimed = claim_name(&claims, wanted, session, error);
+    claims_close(&claims);
+    return claimed;
 }

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/memory.h"
+
 struct path path_format(const char *format, ...)
 {
     struct path path;
@@ -74,7 +76,17 @@ void folder_remove(const char *path)
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-bool file_replace(const char *path, const void *content, size_t size, struct error *error)
+static bool file_holds(const char *path, const void *content, size_t size)
+{
+    void *found = memory_zeroed(size + 1);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool holds = file_read_at(fd, found, size + 1, 0) == (ssize_t)size && memcmp(found, content, size) == 0;
+    file_close(&fd);
+    free(found);
+    return holds;
+}
+
+static bool write_and_rename(const char *path, const void *content, size_t size, struct error *error)
 {
     struct path draft = path_format("%s.XXXXXX", path);
     int fd = mkostemp(draft.text, O_CLOEXEC);
@@ -87,7 +99,28 @@ bool file_replace(const char *path, const void *content, size_t size, struct err
         unlink(draft.text);
     }
     close(fd);
-    return replaced && sync_parent(path, error);
+    return replaced;
+}
+
+bool file_replace(const char *path, const void *content, size_t size, struct error *error)
+{
+    if (write_and_rename(path, content, size, error)) {
+        return sync_parent(path, error);
+    }
+    int failure = errno;
+    bool is_needless = failure == ENOSPC && file_holds(path, content, size);
+    errno = failure;
+    return is_needless;
+}
+
+bool file_trim(int fd, uint64_t size)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || ftruncate(fd, (off_t)size) != 0) {
+        return false;
+    }
+    futimens(fd, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, status.st_mtim});
+    return true;
 }
 
 bool file_write_all(int fd, const void *bytes, size_t size)

@@ -24,8 +24,12 @@ bool folder_create(const char *path, struct error *error); /* with its parents *
 bool folder_sync(const char *path, struct error *error);
 void folder_remove(const char *path); /* with all that is in it */
 
-/* Readers see the old content or the new, also after a crash. */
+/* Readers see the old content or the new, also after a crash. A file that has this content already
+ * needs no room. Leaves errno set on failure. */
 bool file_replace(const char *path, const void *content, size_t size, struct error *error);
+
+/* Cuts a file down to `size`, and leaves it the time of its last write. */
+bool file_trim(int fd, uint64_t size);
 
 bool file_write_all(int fd, const void *bytes, size_t size);
 

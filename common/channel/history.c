@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "common/base/clock.h"
-#include "common/channel/segment.h"
 #include "common/control/control.h"
 
 enum { CACHE_STRETCH = 4 * 1024 * 1024 };
@@ -17,6 +16,7 @@ void history_init(struct history *history)
 void history_leave(struct history *history, struct attachment *attachment)
 {
     attachment_forget(attachment, &history->request_fd);
+    segment_reader_fini(&history->reader);
     file_close(&history->segment_fd);
 }
 
@@ -49,10 +49,10 @@ static enum history_result ask(struct history *history, struct attachment *attac
 
 /* A replay that left a whole day in the page cache would evict all else, and reading into pages that were
  * just freed is several times as fast as into new ones. */
-static void drop_behind(const struct history *history, uint64_t offset)
+static void drop_behind(const struct history *history, uint64_t earlier_pos)
 {
-    uint64_t stretch = offset / CACHE_STRETCH;
-    if (stretch != history->offset / CACHE_STRETCH) {
+    uint64_t stretch = segment_reader_file_pos(&history->reader) / CACHE_STRETCH;
+    if (stretch != earlier_pos / CACHE_STRETCH) {
         posix_fadvise(history->segment_fd, (off_t)((stretch - 1) * CACHE_STRETCH), CACHE_STRETCH,
                       POSIX_FADV_DONTNEED);
     }
@@ -62,24 +62,15 @@ static void drop_behind(const struct history *history, uint64_t offset)
 static enum history_result read_range(struct history *history, struct attachment *attachment, uint8_t *buffer,
                                       size_t capacity, size_t *size)
 {
-    uint64_t left = history->end_offset - history->offset;
-    ssize_t got =
-        file_read_at(history->segment_fd, buffer, left < capacity ? left : capacity, history->offset);
-    *size = 0;
-    while (got > 0) {
-        const struct block *block = (const struct block *)(buffer + *size);
-        if (!segment_block_is_sound(block, (size_t)got - *size, history->offset + *size)) {
-            break;
-        }
-        *size += block_span(block);
-    }
+    struct segment_reader *reader = &history->reader;
+    uint64_t earlier_pos = segment_reader_file_pos(reader);
+    *size = segment_read(reader, buffer, capacity, STOP_AT_DAMAGE);
     if (*size == 0) {
         return try_later(history, attachment);
     }
     history->pause_ns = FIRST_PAUSE_NS;
-    drop_behind(history, history->offset + *size);
-    history->offset += *size;
-    if (history->offset == history->end_offset) {
+    drop_behind(history, earlier_pos);
+    if (reader->offset >= reader->end_offset) {
         history_leave(history, attachment);
     }
     return HISTORY_BLOCKS;
@@ -114,8 +105,11 @@ enum history_result history_read(struct history *history, struct attachment *att
     }
     wanted->from = reply.range.from;
     wanted->since_ns = 0;
-    history->offset = reply.range.offset;
-    history->end_offset = reply.range.end_offset;
+    if (reply.range.offset == reply.range.end_offset) {
+        *size = 0;
+        return HISTORY_BLOCKS;
+    }
+    segment_reader_init(&history->reader, history->segment_fd, reply.range.offset, reply.range.end_offset);
     posix_fadvise(history->segment_fd, 0, 0, POSIX_FADV_SEQUENTIAL);
     return read_range(history, attachment, buffer, capacity, size);
 }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "common/channel/attachment.h"
+#include "common/channel/segment.h"
 #include "common/control/messages.h"
 
 struct history {
     int request_fd;
     int segment_fd;
-    uint64_t offset;
-    uint64_t end_offset;
+    struct segment_reader reader;
     int64_t retry_ns; /* when it may ask again */
     int64_t pause_ns;
 };

@@ -4,10 +4,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 #ifdef __x86_64__
 #include <xxh_x86dispatch.h> /* the same hashes, with the widest vectors that the processor has */
 #endif
+
+#include "common/base/clock.h"
+#include "common/channel/segment_chunks.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "blocks are stored as they lie in memory");
 
@@ -35,49 +40,136 @@ uint32_t segment_checksum(const struct block *block, uint64_t offset)
                       offset);
 }
 
+static bool has_magic(const struct compacted_label *label, struct segment_preamble preamble)
+{
+    return memcmp(label->preamble.magic, preamble.magic, sizeof preamble.magic) == 0;
+}
+
+bool segment_examine(int fd, struct segment_facts *facts)
+{
+    struct stat status;
+    struct compacted_label label = {.plain_size = 0};
+    if (fstat(fd, &status) != 0 || file_read_at(fd, &label, sizeof label, 0) < 0) {
+        return false;
+    }
+    uint64_t size = (uint64_t)status.st_size;
+    bool is_plain = has_magic(&label, SEGMENT_PREAMBLE);
+    if (!is_plain && !has_magic(&label, COMPACTED_PREAMBLE) && size > sizeof label &&
+        file_read_at(fd, &label, sizeof label, size - sizeof label) < 0) {
+        return false;
+    }
+    bool is_compacted = has_magic(&label, COMPACTED_PREAMBLE);
+    *facts = (struct segment_facts){
+        .is_compacted = is_compacted,
+        .version = is_plain || is_compacted ? label.preamble.version : SEGMENT_VERSION,
+        .file_size = size,
+        .plain_size = is_compacted ? label.plain_size : size,
+        .written_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec,
+    };
+    return true;
+}
+
+void segment_reader_init(struct segment_reader *reader, int fd, uint64_t offset, uint64_t end_offset)
+{
+    *reader = (struct segment_reader){
+        .fd = fd,
+        .offset = MAX(offset, sizeof(struct segment_preamble)),
+        .end_offset = end_offset,
+    };
+    struct segment_facts facts;
+    if (!segment_examine(fd, &facts)) {
+        reader->failure = errno;
+    } else if (facts.is_compacted) {
+        reader->chunks = chunks_open(fd, reader->offset);
+    } else {
+        reader->end_offset = MIN(end_offset, facts.file_size);
+    }
+}
+
+void segment_reader_fini(struct segment_reader *reader)
+{
+    chunks_close(reader->chunks);
+    reader->chunks = NULL;
+}
+
+uint64_t segment_reader_file_pos(const struct segment_reader *reader)
+{
+    return reader->chunks != NULL ? chunks_file_pos(reader->chunks) : reader->offset;
+}
+
+/* `bytes` are from reader->offset on. */
+static bool is_sound_at(const struct segment_reader *reader, const uint8_t *bytes, size_t size, size_t at)
+{
+    return segment_block_is_sound((const struct block *)(bytes + at), size - at, reader->offset + at);
+}
+
+static size_t read_plain(struct segment_reader *reader, uint8_t *buffer, size_t capacity,
+                         enum damage_policy policy)
+{
+    while (reader->failure == 0 && reader->offset + sizeof(struct block) <= reader->end_offset) {
+        ssize_t got = file_read_at(reader->fd, buffer, MIN(reader->end_offset - reader->offset, capacity),
+                                   reader->offset);
+        if (got <= 0) {
+            reader->failure = got < 0 ? errno : 0;
+            break;
+        }
+        size_t size = (size_t)got;
+        size_t at = 0;
+        while (is_sound_at(reader, buffer, size, at)) {
+            at += block_span((const struct block *)(buffer + at));
+        }
+        if (at > 0 || policy == STOP_AT_DAMAGE) {
+            reader->offset += at;
+            return at;
+        }
+        /* Near the end of a full buffer a sound block may be cut short. */
+        size_t limit = size == capacity ? size - BLOCK_MAX_SPAN : size;
+        while (at < limit && !is_sound_at(reader, buffer, size, at)) {
+            at += BLOCK_ALIGNMENT;
+        }
+        reader->offset += at;
+    }
+    return 0;
+}
+
+size_t segment_read(struct segment_reader *reader, uint8_t *buffer, size_t capacity,
+                    enum damage_policy policy)
+{
+    REQUIRE(capacity / 2 >= BLOCK_MAX_SPAN);
+    return (reader->chunks != NULL ? chunks_read : read_plain)(reader, buffer, capacity, policy);
+}
+
 void segment_scan_init(struct segment_scan *scan, int fd, uint64_t session, uint64_t offset,
                        uint64_t end_offset)
 {
-    scan->fd = fd;
+    segment_scan_fini(scan);
+    segment_reader_init(&scan->reader, fd, offset, end_offset);
     scan->session = session;
-    scan->offset = offset > sizeof(struct segment_preamble) ? offset : sizeof(struct segment_preamble);
-    scan->end_offset = end_offset;
-    scan->failure = 0;
-    scan->buffer_offset = scan->offset;
+    scan->taken = 0;
     scan->buffered = 0;
 }
 
-/* Returns how many bytes from scan->offset on are in the buffer: enough for any block, or all that is left.
- */
-static size_t fill(struct segment_scan *scan)
+void segment_scan_fini(struct segment_scan *scan)
 {
-    uint64_t buffer_end = scan->buffer_offset + scan->buffered;
-    if (buffer_end < scan->offset + BLOCK_MAX_SPAN && buffer_end < scan->end_offset) {
-        uint64_t left = scan->end_offset - scan->offset;
-        size_t wanted = left < sizeof scan->buffer ? left : sizeof scan->buffer;
-        ssize_t got = file_read_at(scan->fd, scan->buffer, wanted, scan->offset);
-        scan->failure = got < 0 ? errno : 0;
-        scan->buffer_offset = scan->offset;
-        scan->buffered = got > 0 ? (size_t)got : 0;
-        if (scan->buffered < wanted) {
-            scan->end_offset = scan->offset + scan->buffered;
-        }
-    }
-    return scan->buffer_offset + scan->buffered - scan->offset;
+    segment_reader_fini(&scan->reader);
 }
 
 const struct block *segment_scan_next(struct segment_scan *scan)
 {
-    for (; scan->offset + sizeof(struct block) <= scan->end_offset; scan->offset += BLOCK_ALIGNMENT) {
-        size_t available = fill(scan);
-        const struct block *block =
-            (const struct block *)((const uint8_t *)scan->buffer + (scan->offset - scan->buffer_offset));
-        if (available >= sizeof *block && block->session == scan->session &&
-            segment_block_is_sound(block, available, scan->offset)) {
-            scan->block_offset = scan->offset;
-            scan->offset += block_span(block);
+    uint8_t *buffer = (uint8_t *)scan->buffer;
+    for (;;) {
+        if (scan->taken == scan->buffered) {
+            scan->taken = 0;
+            scan->buffered = segment_read(&scan->reader, buffer, sizeof scan->buffer, SKIP_DAMAGE);
+        }
+        if (scan->buffered == 0) {
+            return NULL;
+        }
+        const struct block *block = (const struct block *)(buffer + scan->taken);
+        scan->block_offset = scan->reader.offset - scan->buffered + scan->taken;
+        scan->taken += block_span(block);
+        if (block->session == scan->session) {
             return block;
         }
     }
-    return NULL;
 }

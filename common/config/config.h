@@ -19,6 +19,7 @@ struct config {
     struct path path;
     struct site site;
     uint64_t max_replays;
+    uint64_t disk_low; /* bytes; 0 to go by the size of the file system */
     struct channel_config *channels;
     size_t channel_count;
     struct customer_config *customers;

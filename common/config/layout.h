@@ -13,6 +13,11 @@ static inline struct path layout_monitors(const struct site *site)
     return path_format("%s/monitors", site->run_dir.text);
 }
 
+static inline struct path layout_clock_anchor(const struct site *site)
+{
+    return path_format("%s/clock", site->run_dir.text);
+}
+
 static inline struct path layout_channels(const struct site *site)
 {
     return path_format("%s/channels", site->run_dir.text);

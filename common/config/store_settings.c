@@ -39,5 +39,13 @@ const struct setting store_settings[] = {
      .fallback = "on"},
     {CHANNEL("sync", value_sync, "a duration, a count of messages, or always"),
      .range = {QUANTITY_DURATION, NS_PER_US, DAY_NS}, .fallback = "100ms", .why_idle = unless_persistent},
+    {CHANNEL("retain", value_quantity, "how long messages are kept, such as 30d"),
+     IN_CHANNEL(store.retain_ns), .range = {QUANTITY_DURATION, NS_PER_S, 36500 * DAY_NS},
+     .why_idle = unless_persistent},
+    {CHANNEL("retain_size", value_quantity, "how much disk the channel may take, such as 500G"),
+     IN_CHANNEL(store.retain_size), .range = {QUANTITY_BYTES, 128 << 10, UINT64_C(1) << 50},
+     .why_idle = unless_persistent},
+    {CHANNEL("compact", value_switch, "whether closed segments are compressed: on or off"),
+     IN_CHANNEL(store.compact), .fallback = "on", .why_idle = unless_persistent},
     {0},
 };

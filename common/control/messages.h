@@ -22,7 +22,7 @@ enum control_type {
     /* To fss. */
     CONTROL_FOLLOW,  /* store the channel's ring */
     CONTROL_RELEASE, /* retire the ring and store the rest of it; done: `past` */
-    CONTROL_LOCATE,  /* `replay`; done: `location` */
+    CONTROL_LOCATE,  /* `replay`; done: `location`; for what has expired, a notice or an empty range */
 
     /* To rax. */
     CONTROL_REPLAY, /* `replay`; a notice or a range */
@@ -51,6 +51,7 @@ struct location {
     uint64_t end_seq;     /* the first number that lies past this segment */
 };
 
+/* An empty one comes without a segment, and only moves the cursor on. */
 struct range {
     struct position from;
     uint64_t offset;

@@ -76,6 +76,20 @@ bool process_is_configured(const struct process *process, const struct config *c
     return process->role != ROLE_FDA || config_customer(config, process->name) != NULL;
 }
 
+/* The other settings of the store reach fss through the rings. */
+static uint64_t store_digest(const struct config *config)
+{
+    uint64_t digest = config->disk_low;
+    for (size_t i = 0; i < config->channel_count; i++) {
+        const struct channel_config *channel = &config->channels[i];
+        const struct store_config *store = &channel->store;
+        const uint64_t settings[] = {(uint64_t)store->retain_ns, store->retain_size, store->compact};
+        digest += XXH3_64bits_withSeed(channel->name, strlen(channel->name),
+                                       XXH3_64bits(settings, sizeof settings));
+    }
+    return digest;
+}
+
 uint64_t process_digest(const struct process *process, const struct config *config)
 {
     const struct channel_config *channel = config_channel(config, process->name);
@@ -88,6 +102,8 @@ uint64_t process_digest(const struct process *process, const struct config *conf
         return customer != NULL ? customer->digest : 0;
     case ROLE_RAX:
         return config->max_replays;
+    case ROLE_FSS:
+        return store_digest(config);
     case ROLE_SM:
         for (size_t i = 0; i < config->channel_count; i++) {
             const struct channel_config *each = &config->channels[i];

@@ -26,7 +26,7 @@ def overwrite(path, offset, data):
 
 
 def store_and_stop(site):
-    site.channel(source=Day.write(site.folder / "20191230.bin", MESSAGES).url)
+    site.channel(source=Day.write(site.folder / "20191230.bin", MESSAGES).url, compact="off")
     site.customer("acme")
     site.start()
     site.await_channel(state="ended", stored_seq=len(MESSAGES))

@@ -184,6 +184,140 @@ static void what_left_the_ring_unstored_becomes_a_hole(void **state)
     }
 }
 
+/* Checks that the segment holds nothing but notices of what the store has lost, from its start to `end`. */
+static void assert_only_loss(struct position segment, struct position end)
+{
+    static struct segment_scan scan;
+    int fd = stored_open_segment(segment);
+    segment_scan_init(&scan, fd, segment.session, 0, UINT64_MAX);
+    assert_int_equal(segment_scan_next(&scan)->kind, BLOCK_START);
+    struct position next = segment;
+    for (const struct block *block; (block = segment_scan_next(&scan)) != NULL; next = block_end(block)) {
+        assert_position(block_start(block), next);
+        assert_string_equal(block_payload(block), block->kind == BLOCK_END ? "" : LOSS_REASON);
+    }
+    assert_position(next, end);
+    close(fd);
+}
+
+static void open_store_of_four_messages(void)
+{
+    stored_open(SMALL_RING, 1);
+    feed_start("day");
+    feed_messages(4, 10);
+    stored_catch_up();
+}
+
+static void assert_stored_from(struct position at)
+{
+    for (size_t i = feed_find(at); i < feed.count; i++) {
+        stored_find(i);
+    }
+}
+
+static void a_loss_has_a_segment_to_itself_also_across_a_restart(void **state)
+{
+    (void)state;
+    open_store_of_four_messages();
+    feed_lap();
+    feed_lap();
+    struct position oldest = ring_oldest(&feed.writer.ring, RING_ZONES);
+
+    stored_pass(NO_POS);
+    assert_int_equal(stored.appender.lost_count, oldest.seq - 5);
+    stored_recover();
+    stored_catch_up();
+
+    assert_int_equal(stored_segments().count, 3);
+    assert_only_loss(position_of(1, 5), oldest);
+    assert_position(stored_find(feed_find(oldest)).segment, oldest);
+    assert_stored_from(oldest);
+}
+
+static void a_loss_across_sessions_ends_one_and_starts_the_next(void **state)
+{
+    (void)state;
+    open_store_of_four_messages();
+    feed_messages(6, 10);
+    feed_end();
+    feed_start("next");
+    feed_lap();
+    feed_lap();
+    struct position oldest = ring_oldest(&feed.writer.ring, RING_ZONES);
+
+    stored_catch_up();
+    stored_delete_catalog();
+    stored_recover();
+
+    assert_only_loss(position_of(1, 5), position_of(2, 0));
+    assert_only_loss(position_of(2, 1), oldest);
+    struct session next = feed_session(2);
+    struct session found = stored_locate(position_of(2, 0), 0).location.session;
+    assert_memory_equal(&found, &next, sizeof next);
+    assert_stored_from(oldest);
+}
+
+static void a_loss_while_nothing_can_be_written_is_reported_and_counted_once(void **state)
+{
+    (void)state;
+    open_store_of_four_messages();
+    feed_messages(4, 10);
+    pass_with_files_limited_to(0);
+    assert_false(stored.appender.is_lapped);
+    for (int lap = 0; lap < 3; lap++) {
+        feed_lap();
+        pass_with_files_limited_to(0);
+        assert_int_equal(stored.appender.outcome, PASS_FAILED);
+        assert_true(stored.appender.is_lapped);
+        assert_int_equal(stored.appender.lost_count, 0);
+    }
+    struct position oldest = ring_oldest(&feed.writer.ring, RING_ZONES);
+
+    stored_pass(NO_POS);
+
+    assert_int_equal(stored.appender.lost_count, oldest.seq - 5);
+    stored_catch_up();
+    assert_only_loss(position_of(1, 5), oldest);
+    assert_stored_from(oldest);
+}
+
+static void a_store_that_is_lapped_between_passes_catches_up(void **state)
+{
+    (void)state;
+    open_store_of_four_messages();
+    feed_lap();
+    feed_lap();
+    uint64_t lost_count = 0;
+    for (int pass = 0; pass < 3; pass++) {
+        feed_messages(1, SMALL_RING / 16);
+        stored_pass(NO_POS);
+        lost_count += stored.appender.lost_count;
+    }
+
+    assert_position(stored.store.state.tail.next, feed_next());
+    assert_only_loss(position_of(1, 5), position_of(1, 5 + lost_count));
+    assert_stored_from(position_of(1, 5 + lost_count));
+}
+
+static void segments_keep_to_their_limit(void **state)
+{
+    (void)state;
+    stored_open(LARGE_RING, 1);
+    stored.appender.segment_limit = 20000;
+    feed_start("day");
+    while (feed.count < 200) {
+        feed_messages(1, 1000);
+    }
+    stored_catch_up();
+
+    struct segment_list list = stored_segments();
+    assert_true(list.count > 9);
+    for (size_t i = 0; i + 1 < list.count; i++) {
+        assert_in_range(size_of_segment(list.starts[i]), 20000, 21100);
+    }
+    stored_assert_complete();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +330,11 @@ int main(void)
         STORE_TEST(a_segment_that_could_not_be_started_is_not_left_behind),
         STORE_TEST(failed_writes_lose_nothing_when_retried_or_recovered),
         STORE_TEST(what_left_the_ring_unstored_becomes_a_hole),
+        STORE_TEST(a_loss_has_a_segment_to_itself_also_across_a_restart),
+        STORE_TEST(a_loss_across_sessions_ends_one_and_starts_the_next),
+        STORE_TEST(a_loss_while_nothing_can_be_written_is_reported_and_counted_once),
+        STORE_TEST(a_store_that_is_lapped_between_passes_catches_up),
+        STORE_TEST(segments_keep_to_their_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

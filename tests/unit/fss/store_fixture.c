@@ -1,12 +1,12 @@
 #include "tests/unit/fss/store_fixture.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
-#include "common/channel/segment.h"
+#include "common/channel/segment_folder.h"
+#include "fss/compact.h"
 #include "tests/unit/common/base/log_capture.h"
-
-#define ABOVE_ANY_SEGMENT_SIZE (UINT64_C(1) << 32)
 
 struct stored stored = {.appender.fd = -1};
 
@@ -92,17 +92,14 @@ void stored_catch_up(void)
     assert_true(stored.appender.is_synced);
 }
 
-/* Closing the full segment stretches it with a hole, which is cut off again here. */
 void stored_roll_over(void)
 {
     stored_catch_up();
     struct store_state full = stored.store.state;
-    stored.appender.progress.state.end_offset = ABOVE_ANY_SEGMENT_SIZE;
+    appender_seal_segment(&stored.appender);
     feed_random_block();
     stored_catch_up();
     assert_int_equal(stored.store.state.segment_seq, full.tail.next.seq);
-    struct path path = segment_path(stored.store.folder.text, state_segment(&full));
-    assert_int_equal(truncate(path.text, (off_t)full.end_offset), 0);
 }
 
 void stored_add_random(size_t blocks)
@@ -120,6 +117,37 @@ void stored_add_random(size_t blocks)
         }
     }
     store_all(NO_POS);
+}
+
+struct segment_list stored_segments(void)
+{
+    static struct segment_list list;
+    struct error error;
+    free(list.starts);
+    assert_true(segment_list(stored.store.folder.text, &list, &error));
+    return list;
+}
+
+enum compact_outcome stored_compact(struct position segment)
+{
+    struct path path = segment_path(stored.store.folder.text, segment);
+    struct path draft = store_draft_path(&stored.store);
+    int fd = open(draft.text, O_RDWR | O_CREAT | O_TRUNC, FILE_MODE);
+    struct error error;
+    enum compact_outcome outcome = compact_segment(path.text, fd, &error);
+    close(fd);
+    if (outcome == COMPACT_DONE) {
+        assert_int_equal(rename(draft.text, path.text), 0);
+    }
+    return outcome;
+}
+
+void stored_compact_closed(void)
+{
+    struct segment_list list = stored_segments();
+    for (size_t i = 0; i + tail_is_in_session(&stored.store.state.tail) < list.count; i++) {
+        assert_int_equal(stored_compact(list.starts[i]), COMPACT_DONE);
+    }
 }
 
 int stored_open_segment(struct position segment)

@@ -1,7 +1,9 @@
 /* The feed's store, driven as its follower drives it, but a step at a time. */
 #pragma once
 
+#include "common/channel/segment_folder.h"
 #include "fss/appender.h"
+#include "fss/compact.h"
 #include "fss/store.h"
 #include "tests/unit/common/channel/feed.h"
 
@@ -46,6 +48,12 @@ void stored_kill(void);
 bool stored_try_recovery(struct error *error);
 void stored_recover(void);
 void stored_delete_catalog(void);
+
+/* The list is borrowed until the next call. */
+struct segment_list stored_segments(void);
+
+enum compact_outcome stored_compact(struct position segment);
+void stored_compact_closed(void);
 
 int stored_open_segment(struct position segment);
 struct control_message stored_locate(struct position from, int64_t since_ns);

@@ -3,7 +3,6 @@
 
 #include "common/channel/segment.h"
 #include "rax/agent.h"
-#include "tests/unit/common/base/log_capture.h"
 #include "tests/unit/common/channel/feed.h"
 
 /* A start, five blocks of ten messages, and an end. */
@@ -37,10 +36,8 @@ static struct answer ask_within(uint64_t seq, uint64_t end_offset)
     struct location location = {feed_session(1), {1, seq}, 0, offsets[0], end_offset, END_SEQ};
     struct answer answer;
     int fd;
-    log_capture_start();
     answer.outcome = agent_answer(feed.folder.text, &location, &answer.reply, &fd);
-    const char *log = log_capture_stop();
-    assert_int_equal(strstr(log, path.text) != NULL, answer.outcome != AGENT_ANSWERED);
+    assert_int_equal(strstr(answer.reply.text.text, path.text) != NULL, answer.outcome != AGENT_ANSWERED);
     answer.has_segment = fd >= 0;
     assert_true(fd < 0 || file_is_at(fd, path.text));
     file_close(&fd);

@@ -35,7 +35,7 @@ static void assert_scan_finds_the_rest(int fd, uint64_t offset, uint64_t end_off
         }
     }
     assert_null(segment_scan_next(&scan));
-    assert_int_equal(scan.failure, 0);
+    assert_int_equal(scan.reader.failure, 0);
 }
 
 static void a_scan_keeps_within_its_offsets(void **state)
@@ -122,7 +122,7 @@ static void a_failed_read_is_told_from_the_end(void **state)
     (void)state;
     segment_scan_init(&scan, -1, 1, 0, UINT64_MAX);
     assert_null(segment_scan_next(&scan));
-    assert_int_equal(scan.failure, EBADF);
+    assert_int_equal(scan.reader.failure, EBADF);
 }
 
 static void names_sort_as_their_positions_and_read_back(void **state)
