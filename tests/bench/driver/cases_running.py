@@ -31,7 +31,7 @@ def _simulated_day(stage: Stage, count: int) -> Path:
     return path
 
 
-def _ask(follower: Child) -> Result:
+def ask_follower(follower: Child) -> Result:
     follower.signal()
     return follower.result()
 
@@ -55,16 +55,17 @@ def recovery(role: str, stage: Stage) -> Sample:
     day = _simulated_day(stage, RECOVERY_COUNT)
     dfh = DfhSet(stage, {"schema": "itch50", "source": f"file:{day}", "rate": RECOVERY_RATE}, customers=1)
     follower = stage.program("follower", port=dfh.ports[0], file=day, count=RECOVERY_COUNT)
-    stage.wait_until("the feed to flow", lambda: _ask(follower)["received"] >= SETTLE_S * RECOVERY_RATE)
+    stage.wait_until("the feed to flow",
+                     lambda: ask_follower(follower)["received"] >= SETTLE_S * RECOVERY_RATE)
 
     killed_ns = _kill_and_await_successor(stage, dfh, role)
     replaced_ns = time.monotonic_ns()
     mark = dfh.seq("last_seq")
     stage.wait_until("new messages to be stored", lambda: dfh.seq("stored_seq") > mark)
     stored_ns = time.monotonic_ns()
-    reports = [_ask(follower)]
+    reports = [ask_follower(follower)]
     while reports[-1]["received"] <= mark:
-        reports.append(_ask(follower))
+        reports.append(ask_follower(follower))
     return Sample(max(report["silence_ns"] for report in reports) / 1e6,
                   {"ms until replaced": (replaced_ns - killed_ns) / 1e6,
                    "ms until storing": (stored_ns - killed_ns) / 1e6})
@@ -112,23 +113,26 @@ def stalled_agent_memory(stage: Stage) -> Sample:
     return Sample(stalled, {"MiB after catching up": _private_mib(agent)})
 
 
-def _stored_day(stage: Stage) -> tuple[DfhSet, Path, int]:
+def stored_day(stage: Stage, compact: bool, customers: int = 0) -> tuple[DfhSet, Path, int]:
     count = ring_messages(stage, DAY_SHARE)
     day = _simulated_day(stage, count)
-    dfh = DfhSet(stage, {"schema": "itch50", "source": f"file:{day}"})
+    dfh = DfhSet(stage, {"schema": "itch50", "source": f"file:{day}", "compact": "on" if compact else "off"},
+                 customers)
     dfh.await_stored(count)
+    if compact:
+        dfh.await_compacted()
     return dfh, day, count
 
 
-def disk_use(stage: Stage) -> Sample:
+def disk_use(compact: bool, stage: Stage) -> Sample:
     """All the blocks allocated under state_dir, with the set still running."""
-    dfh, day, _ = _stored_day(stage)
+    dfh, day, _ = stored_day(stage, compact)
     used = int(stage.output_of("du", "--summarize", "--block-size=1", dfh.state_dir).split()[0])
     return Sample(used / day.stat().st_size, {"MiB in the file": day.stat().st_size / 2**20})
 
 
 def jsonl_output(stage: Stage) -> Sample:
-    dfh, _, count = _stored_day(stage)
+    dfh, _, count = stored_day(stage, compact=False)
     start_ns = time.monotonic_ns()
     sub = stage.start(dfh_program(stage), "sub", CHANNEL, "-c", dfh.config, "--from", 1, "--format", "jsonl")
     sink = stage.start(stage.settings.build / "bench" / "jsonl_sink", stdin=sub.output)
@@ -144,6 +148,7 @@ VARIANTS = [
       for role in ("slr", "sm", "fss", "rax", "fda", SUPERVISOR)),
     _fixed("idle-cpu", "", "% of a core", idle_cpu, Target("<", 1)),
     _fixed("stalled-memory", "", "MiB", stalled_agent_memory, Target("≤", 8)),
-    _fixed("disk-use", "", "× the file", disk_use, Target("≤", 1.1)),
+    _fixed("disk-use", "", "× the file", partial(disk_use, False), Target("≤", 1.1)),
+    _fixed("disk-use", "compacted", "× the file", partial(disk_use, True), Target("≤", 0.5)),
     _fixed("jsonl-output", "", "M/s", jsonl_output, Target("≥", 3)),
 ]

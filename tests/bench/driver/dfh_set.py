@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from processes import Argument, BenchError, Child, Stage
 
 CHANNEL = "feed"
 TMPFS = Path("/dev/shm")
+COMPACTION_POLL_S = 0.1  # it runs at idle priority, so eager polling would starve it
 
 Keys = dict[str, Argument]
 
@@ -76,9 +78,23 @@ class DfhSet:
 
         self.stage.wait_until(f"message {count} to be stored", stored)
 
+    def await_compacted(self) -> None:
+        """Returns once every segment of the one session is compacted, but for an open one."""
+        def compacted() -> bool:
+            time.sleep(COMPACTION_POLL_S)
+            text = self.stage.output_of(dfh_program(self.stage), "channel", "sessions", CHANNEL, "--json",
+                                        "-c", self.config)
+            (session,) = json.loads(text)["sessions"]
+            return bool(session["compacted_segments"] + (session["state"] == "open") == session["segments"])
+
+        self.stage.wait_until("the segments to be compacted", compacted)
+
+    def segments(self) -> list[Path]:
+        return sorted((self.state_dir / "store" / CHANNEL).glob("*.seg"))
+
     def evict_store(self) -> None:
         """Drops the segments from the page cache."""
-        segments = [path for path in (self.state_dir / "store").rglob("*") if path.is_file()]
+        segments = self.segments()
         if not segments:
             raise BenchError(f"there is no segment under {self.state_dir / 'store'}")
         for path in segments:
