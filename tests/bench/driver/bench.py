@@ -3,20 +3,19 @@
 import argparse
 import os
 import signal
-import subprocess
 import sys
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
+import cases_feeds
 import cases_live
 import cases_running
 import cases_stored
 import report
-from model import Runner, Sample, Samples, Variant
-from processes import BenchError, Settings, Stage
+from model import Samples, Variant, on_new_stage
+from processes import BenchError, Settings
 
-VARIANTS = [*cases_live.VARIANTS, *cases_stored.VARIANTS, *cases_running.VARIANTS]
+VARIANTS = [*cases_live.VARIANTS, *cases_feeds.VARIANTS, *cases_stored.VARIANTS, *cases_running.VARIANTS]
 SYSTEMS = sorted({system for variant in VARIANTS for system in variant.runners})
 
 
@@ -42,14 +41,6 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def run_once(runner: Runner, settings: Settings) -> Sample:
-    with closing(Stage(settings)) as stage:
-        try:
-            return runner(stage)
-        except (BenchError, OSError, subprocess.TimeoutExpired) as error:
-            raise BenchError(f"{error}{stage.logs()}") from error
-
-
 def settle_disk(folder: Path) -> None:
     """Commits the removal of the last run's files, so that the next does not pay for it."""
     fd = os.open(folder, os.O_RDONLY)
@@ -65,7 +56,7 @@ def measure(variant: Variant, systems: list[str], runs: int, settings: Settings)
         for system in systems[first:] + systems[:first]:
             settle_disk(settings.scratch)
             print(f"{variant.title} {system} {run + 1}/{runs}: ", end="", file=sys.stderr, flush=True)
-            sample = run_once(variant.runners[system], settings)
+            sample = on_new_stage(variant.runners[system], settings)
             print(report.figure(sample.value), variant.unit, file=sys.stderr)
             samples[system].append(sample)
     return samples

@@ -1,13 +1,26 @@
 """What a case is made of."""
 
+import subprocess
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
-from processes import Stage
+from processes import BenchError, Settings, Stage
 
 THROUGHPUT_RUNS = 5
 LATENCY_RUNS = 9
+
+Outcome = TypeVar("Outcome")
+
+
+def on_new_stage(play: Callable[[Stage], Outcome], settings: Settings) -> Outcome:
+    """A failure comes with the logs of the stage's processes."""
+    with closing(Stage(settings)) as stage:
+        try:
+            return play(stage)
+        except (BenchError, OSError, subprocess.TimeoutExpired) as error:
+            raise BenchError(f"{error}{stage.logs()}") from error
 
 
 @dataclass(frozen=True)

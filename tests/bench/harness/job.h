@@ -12,17 +12,18 @@
 #include "common/base/command.h"
 #include "common/base/error.h"
 
-#define JOB_NUMBERS(X)                                               \
-    X(port, "the loopback port to listen on or connect to")          \
-    X(upstream, "the port of a relay's source")                      \
-    X(count, "messages in the session")                              \
-    X(size, "bytes in a message published to shared memory")         \
-    X(rate, "single messages a second; 0 is flat out, in batches")   \
-    X(pipeline, "messages between two waits for an acknowledgement") \
-    X(consumers, "how many consumers there are")                     \
-    X(index, "which consumer this is, from 0")                       \
-    X(logins, "how many logins to time")                             \
-    X(memory, "the inherited descriptor of a bare ring's memory")    \
+#define JOB_NUMBERS(X)                                                  \
+    X(port, "the loopback port to listen on or connect to")             \
+    X(upstream, "the port of a relay's source, or of a request server") \
+    X(count, "messages in the session")                                 \
+    X(size, "bytes in a message published to shared memory")            \
+    X(rate, "single messages a second; 0 is flat out, in batches")      \
+    X(pipeline, "messages between two waits for an acknowledgement")    \
+    X(packing, "messages in a Mold packet")                             \
+    X(consumers, "how many consumers there are")                        \
+    X(index, "which consumer this is, from 0")                          \
+    X(logins, "how many logins to time")                                \
+    X(memory, "the inherited descriptor of a bare ring's memory")       \
     X(doorbell, "the inherited eventfd of a bare ring's sleeping consumer")
 
 #define JOB_TEXTS(X)                                                       \
@@ -31,7 +32,7 @@
     X(wait, "how a consumer of shared memory waits: spin, sleep or yield") \
     X(channel, "the dfh channel")                                          \
     X(samples, "the file to write latencies to, as 64-bit nanoseconds")    \
-    X(file, "the BinaryFILE that the feed must match")
+    X(file, "a capture, or the BinaryFILE that the feed must match")
 
 /* What was not given is 0 or "". */
 struct job {
