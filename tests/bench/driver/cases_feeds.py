@@ -108,7 +108,7 @@ def mold_rate(start: ReceiverStart, packing: int, stage: Stage) -> Sample:
         raise BenchError(f"packets were lost at every rate down to {high:.3g} M/s")
     details = {"M packets/s": max(rates) / packing, "M/s from the sender flat out": flat_out.rate,
                "% limited by the sender": 100 * flat_out.is_loss_free}
-    return Sample(max(rates), details, kept_pace=not flat_out.is_loss_free)
+    return Sample(max(rates), details, is_senders_limit=flat_out.is_loss_free)
 
 
 def _signal_all(pids: list[int], number: int) -> None:

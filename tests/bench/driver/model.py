@@ -30,6 +30,7 @@ class Sample:
     value: float
     details: dict[str, float] = field(default_factory=dict)
     kept_pace: bool = True
+    is_senders_limit: bool = False  # the system could have taken more
 
 
 Runner = Callable[[Stage], Sample]

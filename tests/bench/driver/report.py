@@ -34,7 +34,12 @@ def _verdict(comparison: Comparison, judged: float | None, compared: list[list[S
         return ABSENT
     if any(2 * sum(run.kept_pace for run in runs) <= len(runs) for runs in compared if runs):
         return "void: the source fell behind"
-    return "yes" if comparison.target.met_by(judged) else "**no**"
+    is_met = comparison.target.met_by(judged)
+    # A peer that could have taken more puts only a pass in doubt, and dfh only a miss.
+    doubted = compared[1] if is_met else compared[0]
+    if 2 * sum(run.is_senders_limit for run in doubted) > len(doubted):
+        return "void: the sender is the limit"
+    return "yes" if is_met else "**no**"
 
 
 def _row(variant: Variant, comparison: Comparison, samples: Samples) -> list[str]:
