@@ -11,6 +11,15 @@
 
 #define NEVER_NS INT64_MAX
 
+/* A server may lack the start of a gap and yet have its end. A binary search finds where it begins to answer.
+ */
+struct scout {
+    uint64_t stuck_seq;  /* of the first gap, which brought the search about; 0 while there is none */
+    uint64_t silent_seq; /* the highest number that brought no answer */
+    uint64_t end_seq;    /* the lowest that did, or else the end of the gap */
+    struct gap question;
+};
+
 struct requester {
     /* The owner sets these. */
     size_t server_count; /* without one, nothing is asked */
@@ -25,6 +34,7 @@ struct requester {
     int64_t round_trip_ns;   /* the shortest seen */
     struct gap probe;        /* stands for what may lie past all that is known */
     bool is_probing;
+    struct scout scout;
 };
 
 /* Sends the requests that are due, and returns when to call again. Gaps that end past `passed_seq` may yet be

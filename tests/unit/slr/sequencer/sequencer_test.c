@@ -113,6 +113,43 @@ static void what_a_server_lacks_is_a_hole_and_the_rest_is_fetched(void **state)
     assert_int_equal(venue_check_numbered(), 10);
 }
 
+static void a_server_without_the_start_of_a_gap_still_gives_its_end(void **state)
+{
+    (void)state;
+    const uint64_t first_seqs[] = {2, 300, 3000, 13990001};
+    for (size_t i = 0; i < COUNT_OF(first_seqs); i++) {
+        uint64_t live_seq = first_seqs[i] + 10000;
+        venue_open(1, 1);
+        venue_send_numbered(live_seq, 1, 8);
+        for (size_t answered = 0; receiver.writer.tail.next.seq <= live_seq; venue_wait_ms(1)) {
+            for (size_t asked = venue.request_count; answered < asked; answered++) {
+                if (venue.requests[answered].seq >= first_seqs[i]) {
+                    answer(&venue.requests[answered]);
+                }
+            }
+        }
+        assert_int_equal(venue_check_numbered(), first_seqs[i] - 1);
+        assert_in_range(venue.request_count, 1, 700);
+    }
+}
+
+static void gaps_that_a_server_lacks_do_not_starve_later_ones(void **state)
+{
+    (void)state;
+    venue_open(1, 1);
+    for (uint64_t seq = 2; seq <= 40; seq += 2) {
+        venue_send_numbered(seq, 1, 8);
+    }
+    for (size_t answered = 0; receiver.writer.tail.next.seq <= 40; venue_wait_ms(1)) {
+        for (size_t asked = venue.request_count; answered < asked; answered++) {
+            if (venue.requests[answered].seq > 20) {
+                answer(&venue.requests[answered]);
+            }
+        }
+    }
+    assert_int_equal(venue_check_numbered(), 10);
+}
+
 static void a_leap_needs_a_second_packet(void **state)
 {
     (void)state;
@@ -269,6 +306,8 @@ int main(void)
         VENUE_TEST(silent_servers_are_asked_little_and_in_turn),
         VENUE_TEST(a_long_fetch_outlasts_the_timeout_and_keeps_to_the_rate),
         VENUE_TEST(what_a_server_lacks_is_a_hole_and_the_rest_is_fetched),
+        VENUE_TEST(a_server_without_the_start_of_a_gap_still_gives_its_end),
+        VENUE_TEST(gaps_that_a_server_lacks_do_not_starve_later_ones),
         VENUE_TEST(a_leap_needs_a_second_packet),
         VENUE_TEST(a_line_that_carries_on_below_a_number_shows_it_forged),
         VENUE_TEST(a_lagging_line_shows_nothing_forged),
