@@ -87,11 +87,28 @@ struct allow_text allow_print(const struct allow_list *list)
     return printed;
 }
 
+static struct in6_addr widened(const struct sockaddr *address)
+{
+    return address->sa_family == AF_INET ? map_ipv4(((const struct sockaddr_in *)address)->sin_addr)
+                                         : ((const struct sockaddr_in6 *)address)->sin6_addr;
+}
+
+void allow_add_network(struct allow_list *list, const struct sockaddr *address, const struct sockaddr *mask)
+{
+    struct in6_addr wide_mask = widened(mask);
+    unsigned bits = mask->sa_family == AF_INET ? MAPPING_BITS : 0;
+    for (size_t i = bits / 8; i < sizeof wide_mask.s6_addr; i++) {
+        bits += (unsigned)__builtin_popcount(wide_mask.s6_addr[i]);
+    }
+    if (list->count < ALLOW_MOST_RANGES) {
+        list->ranges[list->count++] =
+            (struct allow_range){keep_prefix(widened(address), bits), (uint8_t)bits};
+    }
+}
+
 bool allow_admits(const struct allow_list *list, const struct sockaddr *peer)
 {
-    struct in6_addr address = peer->sa_family == AF_INET
-                                  ? map_ipv4(((const struct sockaddr_in *)peer)->sin_addr)
-                                  : ((const struct sockaddr_in6 *)peer)->sin6_addr;
+    struct in6_addr address = widened(peer);
     for (size_t i = 0; i < list->count; i++) {
         const struct allow_range *range = &list->ranges[i];
         struct in6_addr first = keep_prefix(address, range->prefix_bits);

@@ -28,5 +28,8 @@ bool allow_parse(const char *text, struct allow_list *list, struct error *error)
 /* One spelling for each entry, which allow_parse() reads back. */
 struct allow_text allow_print(const struct allow_list *list);
 
+/* Does nothing to a list that is full. */
+void allow_add_network(struct allow_list *list, const struct sockaddr *address, const struct sockaddr *mask);
+
 /* An IPv4 peer is the same peer on an IPv6 socket, and only IPv4 ranges admit it. */
 bool allow_admits(const struct allow_list *list, const struct sockaddr *peer);

@@ -4,9 +4,9 @@
 
 #include "common/channel/cursor.h"
 #include "common/config/address.h"
+#include "common/wire/soup_inbox.h"
 #include "fda/agent.h"
 #include "fda/outbox.h"
-#include "fda/soup/inbox.h"
 
 #define SOUP_COUNTERS(X)                                                                     \
     X(connections, GAUGE, "connections", "Connections that are logged in")                   \

@@ -251,7 +251,6 @@ static void close_exchange(struct exchange *exchange)
     if (exchange->soup != NULL) {
         sim_soup_close(exchange->soup);
     }
-    sim_neighbours_fini(&exchange->session.neighbours);
     sim_tape_close(&exchange->session.tape);
 }
 

@@ -12,7 +12,7 @@ struct sim_session {
     struct sim_reader present; /* the messages before it have happened */
     bool has_ended;
     int64_t down_until_ns[SIM_PART_COUNT];
-    struct sim_neighbours neighbours;
+    struct allow_list neighbours;
 };
 
 static inline bool sim_session_is_down(const struct sim_session *session, enum sim_part part, int64_t now_ns)
@@ -22,7 +22,7 @@ static inline bool sim_session_is_down(const struct sim_session *session, enum s
 
 static inline bool sim_session_admits(const struct sim_session *session, const union endpoint *peer)
 {
-    return session->plan->allows_remote || sim_neighbours_include(&session->neighbours, peer);
+    return session->plan->allows_remote || allow_admits(&session->neighbours, &peer->any);
 }
 
 /* The time of day, or SCHEMA_NO_TIME. */

@@ -7,6 +7,7 @@
 #include "common/base/files.h"
 #include "common/base/memory.h"
 #include "common/daemon/loop.h"
+#include "common/wire/soup_inbox.h"
 
 /* The time-outs are those that the specification calls usual. */
 enum { LOGIN_TIMEOUT_S = 30, SILENCE_TIMEOUT_S = 15, BYTES_PER_STEP = 256 * 1024 };
@@ -29,8 +30,7 @@ struct sim_soup_client {
     int64_t sent_ns;
     int64_t deadline_ns;
     struct soup_packet notice; /* what is left of a packet that goes before any further message */
-    size_t inbox_size;
-    uint8_t inbox[SOUP_LARGEST_PACKET];
+    struct soup_inbox inbox;
 };
 
 void sim_soup_client_close(struct sim_soup_client *client)
@@ -134,40 +134,20 @@ static void answer_login(struct sim_soup_client *client, const struct soup_login
 }
 
 /* False if the connection is to close. */
-static bool take_packet(struct sim_soup_client *client, const uint8_t *packet)
-{
-    int type = frame_size(packet) >= SOUP_HEADER_SIZE ? packet[SOUP_HEADER_SIZE - 1] : 0;
-    bool awaits_login = client->state == AWAITING_LOGIN;
-    struct soup_login login;
-    if (type == SOUP_LOGIN && awaits_login && soup_read_login(packet, &login)) {
-        answer_login(client, &login);
-        return true;
-    }
-    if (type == SOUP_CLIENT_HEARTBEAT || type == SOUP_DEBUG || (type == SOUP_UNSEQUENCED && !awaits_login)) {
-        return true;
-    }
-    client->commons->tally.invalid += type != SOUP_LOGOUT;
-    return false;
-}
-
 static bool receive(struct sim_soup_client *client)
 {
-    ssize_t size =
-        recv(client->fd, client->inbox + client->inbox_size, sizeof client->inbox - client->inbox_size, 0);
+    uint8_t bytes[4096];
+    ssize_t size = recv(client->fd, bytes, sizeof bytes, 0);
     if (size <= 0) {
         return size < 0 && is_only_busy();
     }
-    const uint8_t *packet = client->inbox;
-    size_t left = client->inbox_size + (size_t)size;
-    while (left >= sizeof(uint16_t) && left >= frame_size(packet)) {
-        if (!take_packet(client, packet)) {
-            return false;
-        }
-        left -= frame_size(packet);
-        packet += frame_size(packet);
+    enum soup_request request = soup_inbox_take(&client->inbox, bytes, (size_t)size);
+    if (request == SOUP_ASKS_LOGIN) {
+        answer_login(client, &client->inbox.login);
+    } else if (request != SOUP_ASKS_NOTHING) {
+        client->commons->tally.invalid += request == SOUP_SENT_GARBAGE;
+        return false;
     }
-    memmove(client->inbox, packet, left);
-    client->inbox_size = left;
     if (client->state != AWAITING_LOGIN) {
         client->deadline_ns = clock_monotonic_ns() + SILENCE_TIMEOUT_S * NS_PER_S;
     }

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from harness.exchange import Exchange
+from harness.exchange import Exchange, free_udp_ports
 from harness.feeds import assert_same, numbered
 from harness.packets import (Line, RequestServer, await_counters, counters, holes, iextp, mold, mold_end,
                              packed)
@@ -259,3 +259,21 @@ def test_an_address_in_use_is_named(site):
     site.channel(source=f"mold://{line.address}")
 
     assert f"cannot bind to {line.address}" in site.run("run", expect=1).log
+
+
+def test_one_node_s_mold_customer_feeds_another_that_starts_late(site, new_site):
+    origin = new_site()
+    day = origin.simulate(100_000)
+    line, requests = ("127.0.0.1:%d" % port for port in free_udp_ports(2))
+    origin.channel(schema="itch50", source=day.url)
+    origin.section("customer next", channel="feed", protocol="mold", symbols="all", send_to=line,
+                   listen=requests, allow="127.0.0.1")
+    origin.start()
+    origin.await_counters("fda", "next", messages=100_000)
+
+    site.channel(schema="itch50", source=f"mold://{line}", rerequest=requests, ring_size="16M",
+                 gap_timeout=NEVER)
+    site.start()
+
+    assert_same(site.sub("--from", 1), day.messages)
+    assert counters(site)["recovered"] == 100_000

@@ -6,7 +6,7 @@ import struct
 from harness.exchange import free_udp_ports
 from harness.feeds import framed
 from harness.site import FEED
-from harness.waiting import Background, wait_until
+from harness.waiting import Background
 
 END_OF_SESSION = 0xFFFF
 MOLD_HEADER = struct.Struct(">10sQH")
@@ -99,13 +99,11 @@ class RequestServer:
 
 
 def counters(site, channel=FEED):
-    by_name = {each["name"]: each for each in site.status()["processes"] if each["role"] == "slr"}
-    return by_name[channel]["counters"]
+    return site.counters("slr", channel)
 
 
 def await_counters(site, **wanted):
-    wait_until(lambda: f"{wanted}; the counters are {counters(site)}",
-               lambda: wanted.items() <= counters(site).items())
+    site.await_counters("slr", FEED, **wanted)
 
 
 def holes(site, *options, channel=FEED):

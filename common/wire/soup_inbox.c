@@ -1,4 +1,4 @@
-#include "fda/soup/inbox.h"
+#include "common/wire/soup_inbox.h"
 
 /* Call after each byte. */
 static enum soup_request judge(struct soup_inbox *inbox)

@@ -1,4 +1,4 @@
-#include "fda/soup/inbox.h"
+#include "common/wire/soup_inbox.h"
 #include "tests/unit/common/schema/samples.h"
 
 #define LOGIN_FIELDS "Lacme  secret           DAY                  42"
