@@ -1,8 +1,6 @@
 """File systems that run out of room. Making a small one takes root."""
 
-import os
 import shutil
-import signal
 import subprocess
 from contextlib import suppress
 
@@ -10,6 +8,7 @@ import pytest
 
 from harness.feeds import Day, assert_same, numbered
 from harness.library import Publisher
+from harness.packets import Line, mold
 from harness.store import alarms, holes, restarts, segment_bytes
 from harness.waiting import wait_until
 
@@ -201,23 +200,27 @@ def test_segments_expire_without_a_byte_to_spare(site, limit):
     assert not restarts(site)
 
 
-def test_a_store_that_is_lapped_on_a_full_disk_says_so_and_then_stores_the_hole(site, limit):
-    messages = numbered(20_000)
+def test_a_source_that_cannot_wait_is_delivered_and_leaves_a_hole_in_the_store(site, limit):
+    messages = numbered(500, sizes=(1000, 1000))
     limit(site.state_dir, "16M")
-    site.channel(source="app")
+    line = site.closing(Line())
+    site.channel(source=f"mold://{line.address}")
+    site.customer("acme")
     site.start()
-    Publisher(site).send(messages)
-    site.await_stored(len(messages))
-
-    # This source waits, so the store is set back by more than a ring instead.
-    store = site.signal("fss", signal.SIGSTOP)
-    os.truncate(site.segments()[0], 100_000)
+    line.send(mold(1, messages[:1]))
+    site.await_stored(1)
+    customer = site.login(2)
     filler = fill(site.state_dir)
-    site.processes.signal(store, signal.SIGKILL)
+
+    for seq, message in enumerate(messages[1:], 2):
+        line.send(mold(seq, [message]))
+        customer.expect([message])
+
     assert site.await_alarm("cannot be stored")["name"] == "store_hole"
     filler.unlink()
-
+    site.await_stored(len(messages))
     alarm = site.await_alarm("neither the store nor the ring")
     ((first, last, reason),) = holes(site, "--from", 1, "--no-follow")
-    assert reason == "missing from the store" and alarm["text"].startswith(f"{last - first + 1} ")
-    assert_same(site.sub("--from", 1, "--no-follow", expect=3), messages[:first - 1] + messages[last:])
+    assert (first, reason) == (2, "missing from the store") and alarm["text"].startswith(f"{last - 1} ")
+    assert_same(site.sub("--from", 1, "--no-follow", expect=3), messages[:1] + messages[last:])
+    assert not restarts(site)

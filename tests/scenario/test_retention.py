@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from harness.clock import Clock
 from harness.feeds import Day, assert_same, numbered, unframed
 from harness.library import Publisher
 from harness.store import alarms, await_sessions, holes, segment_bytes, sessions
@@ -137,6 +138,24 @@ def test_a_reload_applies_retain_to_what_is_stored_without_restarting_the_store(
 
     await_sessions(site, lambda found: [session["state"] for session in found] == ["expired", "ended"])
     assert site.pid("fss") == store
+
+
+def test_a_wall_clock_that_leaps_ahead_expires_nothing(site):
+    clock = Clock(site)
+    site.channel(source="app", retain="1d")
+    site.start()
+    publisher = Publisher(site)
+    publisher.send(MESSAGES[:1000])
+    site.await_stored(1000)
+
+    clock.set("2090-01-01T00:00:00+00:00")
+    publisher.send(MESSAGES[1000:2000])
+    site.await_stored(2000)
+    site.kill("fss")
+    publisher.send(MESSAGES[2000:3000])
+    site.await_stored(3000)
+
+    assert_same(site.sub("--from", 1, "--no-follow"), MESSAGES[:3000])
 
 
 def test_kills_of_the_store_turn_no_expiry_into_damage(site):
