@@ -105,7 +105,7 @@ static void finish_reading(void)
 {
     if (source.state == CAPTURE_UNREADABLE) {
         source_file_give_up(source.problem);
-    } else if (!succession_finish(&source.succession,
+    } else if (!succession_finish(&source.succession, source.packet.offset,
                                   source.state == CAPTURE_END ? "" : source.problem.text)) {
         source_file_read_after(source.succession.naming_due_ns != 0 ? DAEMON_TICK_NS : 0);
     } else {

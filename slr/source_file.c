@@ -208,7 +208,6 @@ bool source_file_start(struct receiver *receiver, const struct file_format *form
         return error_set(error, "out of memory");
     }
     file.step = timer_open(step, NULL);
-    receiver_set_stale(receiver, NULL);
     pick_up();
     return true;
 }

@@ -214,6 +214,28 @@ static void tend_roll(struct channel *channel, const struct channel_config *conf
     free(writer);
 }
 
+/* A network source's receiver does this for itself, since only it hears the heartbeats. */
+static void watch_silence(struct channel *channel, const struct channel_config *config)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    struct tail tail = ring_tail(&channel->ring);
+    uint64_t head_pos = ring_head(&channel->ring);
+    if (head_pos != channel->seen_head_pos || channel->seen_ns == 0) {
+        channel->seen_head_pos = head_pos;
+        channel->seen_ns = now_ns;
+    }
+    bool is_stale = config->stale_after_ns > 0 && tail_is_in_session(&tail) &&
+                    now_ns - channel->seen_ns >= config->stale_after_ns;
+    if (is_stale != (atomic_load(&channel->ring.header->stale) != 0)) {
+        ring_set_stale(channel->folder.text, is_stale);
+    }
+    if (is_stale) {
+        alarm_raise(&channel->daemon->monitor, "source_stale", channel->name, "the source has fallen silent");
+    } else {
+        alarm_clear(&channel->daemon->monitor, "source_stale", channel->name);
+    }
+}
+
 void channel_tend(struct channel *channel)
 {
     const struct channel_config *config = config_of(channel);
@@ -230,6 +252,9 @@ void channel_tend(struct channel *channel)
         atomic_store(&channel->readers.region->sync_count, config->store.sync_count);
         end_lost_session(channel);
         tend_roll(channel, config);
+        if (!source_is_network(config->source)) {
+            watch_silence(channel, config);
+        }
     }
     if (channel->state == CHANNEL_NEEDS_STORE) {
         ask_store(channel, CONTROL_FOLLOW, on_followed);

@@ -21,6 +21,8 @@ struct channel {
     enum channel_state state;
     struct ring ring; /* while it needs a ring, the last one if there was any */
     struct readers readers;
+    uint64_t seen_head_pos; /* and since when */
+    int64_t seen_ns;
     uint64_t roll_digest; /* of the settings under which the next roll was planned */
     bool is_asking;
     struct error problem;

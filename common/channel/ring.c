@@ -122,3 +122,12 @@ bool ring_is_in(const struct ring *ring, const char *folder)
 {
     return file_is_at(ring->fd, ring_path(folder).text);
 }
+
+void ring_set_stale(const char *folder, bool is_stale)
+{
+    uint32_t flag = is_stale;
+    int fd = open(ring_path(folder).text, O_WRONLY | O_CLOEXEC);
+    ssize_t written = pwrite(fd, &flag, sizeof flag, offsetof(struct ring_header, stale));
+    (void)written; /* a ring that has gone is being replaced */
+    file_close(&fd);
+}

@@ -82,6 +82,9 @@ static inline bool ring_has_writer(const struct ring *ring)
     return region_is_locked(ring->fd, RING_WRITER_LOCK);
 }
 
+/* For sm, which has charge of the flag where the source sends no heartbeats. */
+void ring_set_stale(const char *folder, bool is_stale);
+
 /* False once the file has been deleted or replaced. */
 bool ring_is_in(const struct ring *ring, const char *folder);
 

@@ -14,6 +14,11 @@ static inline bool source_is_udp(enum source_kind kind)
     return kind == SOURCE_MOLD || kind == SOURCE_IEXTP;
 }
 
+static inline bool source_is_network(enum source_kind kind)
+{
+    return kind == SOURCE_SOUP || source_is_udp(kind);
+}
+
 enum { ADDRESS_LIST_LIMIT = 8 };
 
 struct address_list {
@@ -42,12 +47,12 @@ struct channel_config {
     const char *password_file;     /* soup; NULL if not set */
     int64_t timeout_ns;            /* soup: silence after which the connection is dropped */
     struct udp_config udp;
-    int64_t stale_after_ns;
-    int64_t spin_ns;       /* how long to poll after a message before sleeping */
-    uint64_t rate;         /* messages a second; 0 for flat out */
-    double speed;          /* times recorded time; 0 for flat out */
-    uint32_t date;         /* YYYYMMDD; 0 if not set */
-    const char *roll_time; /* app: a time of day in roll_zone; NULL if not set */
+    int64_t stale_after_ns; /* 0 for never */
+    int64_t spin_ns;        /* how long to poll after a message before sleeping */
+    uint64_t rate;          /* messages a second; 0 for flat out */
+    double speed;           /* times recorded time; 0 for flat out */
+    uint32_t date;          /* YYYYMMDD; 0 if not set */
+    const char *roll_time;  /* app: a time of day in roll_zone; NULL if not set */
     const char *roll_zone;
     uint64_t ring_size; /* a power of two */
     struct store_config store;

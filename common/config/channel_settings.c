@@ -167,10 +167,15 @@ static const char *unless_app(const struct reading *reading)
     return source_of(reading) == SOURCE_APP ? NULL : "this source has sessions of its own";
 }
 
+/* The others send no heartbeats, so only the operator knows what silence means. */
+static const char *stale_after_for_network(const struct reading *reading)
+{
+    return source_is_network(source_of(reading)) ? "3s" : NULL;
+}
+
 static const char *unless_network(const struct reading *reading)
 {
-    bool is_live = source_of(reading) == SOURCE_SOUP || source_is_udp(source_of(reading));
-    return is_live ? NULL : "it is for a soup://, mold:// or iextp:// source";
+    return source_is_network(source_of(reading)) ? NULL : "it is for a soup://, mold:// or iextp:// source";
 }
 
 static const char *unless_paced_by_time(const struct reading *reading)
@@ -208,8 +213,8 @@ const struct setting channel_settings[] = {
      IN_CHANNEL(timeout_ns), .range = {QUANTITY_DURATION, NS_PER_S, DAY_NS}, .fallback = "15s",
      .why_idle = unless_soup},
     {CHANNEL("stale_after", value_quantity, "the silence after which the channel is stale"),
-     IN_CHANNEL(stale_after_ns), .range = {QUANTITY_DURATION, NS_PER_MS, DAY_NS}, .fallback = "3s",
-     .why_idle = unless_network},
+     IN_CHANNEL(stale_after_ns), .range = {QUANTITY_DURATION, NS_PER_MS, DAY_NS},
+     .own_fallback = stale_after_for_network},
     {CHANNEL("spin", value_quantity, "how long to poll before sleeping"), IN_CHANNEL(spin_ns),
      .range = {QUANTITY_DURATION, 0, NS_PER_S}, .fallback = "0", .why_idle = unless_network},
     {CHANNEL("image", value_sole_choice, "off, since this version keeps no images"), CHOICES("off"),

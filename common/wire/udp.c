@@ -105,13 +105,16 @@ int udp_bind(const union endpoint *local, struct error *error)
     return fd;
 }
 
-static bool aim_multicast(int fd, const union endpoint *group, unsigned index, int hops)
+static bool aim_multicast(int fd, const union endpoint *group, const char *interface, unsigned index,
+                          int hops)
 {
     if (is_ipv6(group)) {
         return setsockopt(fd, IPPROTO_IPV6, IPV6_MULTICAST_IF, &index, sizeof index) == 0 &&
                setsockopt(fd, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, &hops, sizeof hops) == 0;
     }
     struct ip_mreqn way_out = {.imr_ifindex = (int)index};
+    /* An interface that is named by an address sends from that one. */
+    inet_pton(AF_INET, interface != NULL ? interface : "", &way_out.imr_address);
     return setsockopt(fd, IPPROTO_IP, IP_MULTICAST_IF, &way_out, sizeof way_out) == 0 &&
            setsockopt(fd, IPPROTO_IP, IP_MULTICAST_TTL, &hops, sizeof hops) == 0;
 }
@@ -123,7 +126,7 @@ int udp_open_sender(const union endpoint *to, const char *interface, int hops, s
         return -1;
     }
     int fd = open_socket(to);
-    if (fd < 0 || (endpoint_is_multicast(to) && !aim_multicast(fd, to, index, hops))) {
+    if (fd < 0 || (endpoint_is_multicast(to) && !aim_multicast(fd, to, interface, index, hops))) {
         error_format(error, "cannot send to %s: %m", endpoint_print(to).text);
         file_close(&fd);
     }

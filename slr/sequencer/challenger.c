@@ -39,8 +39,15 @@ void challenger_add(struct challenger *challenger, const struct packet *packet, 
         challenger->first_seq = packet->seq;
         challenger->first_ns = now_ns;
     }
-    if (challenger->bytes < KEPT_LIMIT) {
-        keep(challenger, packet);
+    /* The latest is always kept, so that what is left out shows as a gap. */
+    if (challenger->bytes >= KEPT_LIMIT) {
+        struct packet *last = challenger->packets[--challenger->count];
+        challenger->bytes -= packet_copy_size(last);
+        free(last);
+    }
+    keep(challenger, packet);
+    if (packet->seq == 1 && (challenger->first_sent_ns == 0 || evidence == EVIDENCE_OF_RESTART)) {
+        challenger->first_sent_ns = packet->sent_ns;
     }
     if (packet->end_seq > challenger->end_seq || now_ns - challenger->step_ns >= HEARTBEAT_NS) {
         challenger->steps++;
@@ -76,6 +83,11 @@ bool challenger_is_convincing(const struct challenger *challenger)
 {
     return !challenger->is_opposed &&
            (starts_with_news(challenger) || challenger->news_count >= CONVINCING_PACKETS);
+}
+
+bool challenger_overflows(const struct challenger *challenger)
+{
+    return challenger->bytes >= KEPT_LIMIT && challenger->news_count > 0 && !challenger->is_opposed;
 }
 
 bool challenger_has_rival_in(const struct challenger *challenger, const struct packet *packet)

@@ -27,6 +27,7 @@ struct challenger {
     uint64_t first_seq;
     uint64_t end_seq;
     uint32_t first_fingerprint; /* 0 until message 1 has come */
+    int64_t first_sent_ns;      /* of number 1, by the sender's clock */
     size_t news_count;
     bool has_messages;
     bool has_repeats;
@@ -57,6 +58,9 @@ static inline bool challenger_is_named(const struct challenger *challenger, cons
 /* Whether it looks like a count that has started again, rather than like a packet or two with wrong content.
  */
 bool challenger_is_convincing(const struct challenger *challenger);
+
+/* Whether it brings news, and could keep no more of it. */
+bool challenger_overflows(const struct challenger *challenger);
 
 /* Whether the packet is of yet another session. */
 bool challenger_has_rival_in(const struct challenger *challenger, const struct packet *packet);

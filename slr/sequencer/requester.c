@@ -148,14 +148,14 @@ void requester_note_answer(struct requester *requester, const struct gaps *gaps,
         scout_halve(scout);
     }
     const struct gap *gap = request_of(requester, gaps, seq);
+    requester->answered_ns = now_ns;
     if (gap == NULL) {
         return;
     }
     int64_t taken_ns = now_ns - gap->first_asked_ns;
     requester->round_trip_ns =
-        requester->answered_ns == 0 ? taken_ns : MIN(requester->round_trip_ns, taken_ns);
-    requester->answered_ns = now_ns;
-    requester->answered_ask_ns = MAX(requester->answered_ask_ns, gap->asked_ns);
+        requester->answered_ask_ns == 0 ? taken_ns : MIN(requester->round_trip_ns, taken_ns);
+    requester->answered_ask_ns = MAX(requester->answered_ask_ns, gap->first_asked_ns);
     requester->widening = MIN(requester->widening + 1, MOST_AT_ONCE - FEWEST_AT_ONCE);
 }
 
@@ -165,7 +165,6 @@ int64_t requester_waiting_since(const struct requester *requester, const struct 
     if (gap->seq > scout->stuck_seq && gap->end_seq <= scout->end_seq && scout_is_done(scout)) {
         return gap->noticed_ns;
     }
-    int64_t turn_ns =
-        gap->tries > 0 ? MIN(gap->first_asked_ns, requester->answered_ns) : requester->answered_ns;
-    return MAX(gap->noticed_ns, turn_ns);
+    bool has_had_its_turn = gap->tries > 0 && requester->answered_ask_ns > gap->first_asked_ns;
+    return MAX(gap->noticed_ns, has_had_its_turn ? gap->first_asked_ns : requester->answered_ns);
 }

@@ -13,10 +13,6 @@ enum {
 
     LEAP_MESSAGES = 500 * 1000,
     LEAP_REPEAT_NS = 500 * NS_PER_MS, /* a copy that comes sooner is no second packet */
-
-    /* No network reorders packets by more than either of these. */
-    REORDER_MESSAGES = 10 * 1000,
-    REORDER_NS = 250 * NS_PER_MS,
 };
 
 static struct receiver *receiver_of(const struct sequencer *sequencer)
@@ -40,7 +36,8 @@ void sequencer_init(struct sequencer *sequencer, struct receiver *receiver)
     sequencer->progress_seq = 0;
     sequencer->latest_offset = sequencer->assembler.resume_offset;
     sequencer->pinned_offset = NO_OFFSET;
-    sequencer->requester.is_probing = false;
+    sequencer->requester.scout = (struct scout){.stuck_seq = 0};
+    sequencer_set_in_doubt(sequencer, false);
 }
 
 static void drop_leap(struct sequencer *sequencer)
@@ -150,6 +147,12 @@ static uint64_t place(struct sequencer *sequencer, const struct packet *packet, 
 
 static void take_answer(struct sequencer *sequencer, const struct packet *packet, int64_t now_ns)
 {
+    if (sequencer->doubts_servers) {
+        sequencer->doubts_servers =
+            packet->seq > 1 ||
+            fingerprints_compare(&sequencer->assembler.fingerprints, packet) != LIKENESS_SAME;
+        return;
+    }
     if (packet->seq > sequencer->horizon_seq || !packet_has_messages(packet)) {
         count(sequencer, COUNTER_foreign, 1);
         return;
@@ -161,25 +164,16 @@ static void take_answer(struct sequencer *sequencer, const struct packet *packet
 
 static void take_from_line(struct sequencer *sequencer, const struct packet *packet, int64_t now_ns)
 {
-    struct line_claim *claim = &sequencer->claims[packet->line];
+    struct claim *claim = &sequencer->claims[packet->line];
     int counters = line_counters(packet->line);
     uint64_t next_seq = sequencer_next_seq(sequencer);
     uint64_t fresh = place(sequencer, packet, now_ns);
     count(sequencer, counters + COUNTER_a_won, fresh);
     count(sequencer, counters + COUNTER_a_duplicates, packet->end_seq - packet->seq - fresh);
-    sequencer->requester.is_probing = false;
-    if (packet->end_seq >= claim->end_seq) {
-        if (claim->end_seq > 0 && packet->seq > claim->end_seq) {
-            count(sequencer, counters + COUNTER_a_lost, packet->seq - claim->end_seq);
-        }
-        *claim = (struct line_claim){.end_seq = packet->end_seq, .since_ns = now_ns};
-    } else if (packet->end_seq > next_seq || packet->seq == next_seq) {
-        claim->lower_end_seq = MAX(claim->lower_end_seq, packet->end_seq);
-        claim->lower_ns = now_ns;
-        if (packet->end_seq == next_seq) {
-            note_progress(sequencer, now_ns); /* a heartbeat which denies that there is a gap */
-        }
+    if (claim->end_seq > 0 && packet->seq > claim->end_seq) {
+        count(sequencer, counters + COUNTER_a_lost, packet->seq - claim->end_seq);
     }
+    claim_note(claim, packet, next_seq, now_ns);
 }
 
 static bool bears_out_leap(const struct sequencer *sequencer, const struct packet *packet, int64_t now_ns)
@@ -226,26 +220,37 @@ void sequencer_take(struct sequencer *sequencer, const struct packet *packet, in
     take_from_line(sequencer, packet, now_ns);
 }
 
-static int64_t disbelief_due_ns(const struct sequencer *sequencer, const struct line_claim *claim)
+static void disbelieve(struct sequencer *sequencer, struct claim *claim)
 {
-    bool is_denied = claim->lower_end_seq > 0 && (claim->lower_ns - claim->since_ns >= REORDER_NS ||
-                                                  claim->end_seq - claim->lower_end_seq > REORDER_MESSAGES);
-    return is_denied ? claim->since_ns + receiver_of(sequencer)->config->udp.gap_timeout_ns : NEVER_NS;
-}
-
-static void disbelieve(struct sequencer *sequencer, struct line_claim *claim)
-{
-    *claim = (struct line_claim){.end_seq = claim->lower_end_seq, .since_ns = claim->lower_ns};
+    bool ends_session = claim->lower_ends_session;
+    claim_withdraw(claim);
     uint64_t horizon_seq = MAX(sequencer_next_seq(sequencer), sequencer->answered_end_seq);
     for (unsigned line = 0; line < LINE_COUNT; line++) {
         horizon_seq = MAX(horizon_seq, sequencer->claims[line].end_seq);
     }
     if (horizon_seq < sequencer->horizon_seq) {
         sequencer->horizon_seq = horizon_seq;
-        sequencer->ends_at_horizon = false;
         gaps_remove(&sequencer->gaps, horizon_seq, SEQ_LIMIT);
-        count(sequencer, COUNTER_foreign, MAX(held_drop_from(&sequencer->held, horizon_seq), 1));
+        size_t dropped = held_drop_from(&sequencer->held, horizon_seq);
+        count(sequencer, COUNTER_foreign, MAX(dropped, 1));
+        sequencer->ends_at_horizon = ends_session && claim->end_seq == horizon_seq;
     }
+}
+
+/* A line has as long to bear its claim out as a gap has to be filled. Returns when the next is due. */
+static int64_t judge_claims(struct sequencer *sequencer, int64_t now_ns)
+{
+    int64_t next_ns = NEVER_NS;
+    for (unsigned line = 0; line < LINE_COUNT; line++) {
+        struct claim *claim = &sequencer->claims[line];
+        int64_t due_ns = claim->since_ns + receiver_of(sequencer)->config->udp.gap_timeout_ns;
+        if (claim_is_denied(claim) && due_ns <= now_ns) {
+            disbelieve(sequencer, claim);
+        } else if (claim_is_denied(claim)) {
+            next_ns = MIN(next_ns, due_ns);
+        }
+    }
+    return next_ns;
 }
 
 static int64_t gap_deadline_ns(const struct sequencer *sequencer, const struct gap *gap)
@@ -280,23 +285,21 @@ static bool declare_hole(struct sequencer *sequencer, int64_t now_ns, const char
     return true;
 }
 
-static void settle(struct sequencer *sequencer, int64_t now_ns, const char *reason)
+/* Returns when to call again. */
+static int64_t settle(struct sequencer *sequencer, int64_t now_ns, const char *reason)
 {
     sequencer->assembler.lacks_room = false;
-    for (unsigned line = 0; line < LINE_COUNT; line++) {
-        int64_t due_ns = disbelief_due_ns(sequencer, &sequencer->claims[line]);
-        if (due_ns != NEVER_NS && due_ns <= now_ns) {
-            disbelieve(sequencer, &sequencer->claims[line]);
-        }
-    }
+    int64_t doubt_ns = judge_claims(sequencer, now_ns);
     do {
         release_held(sequencer);
-    } while (declare_hole(sequencer, now_ns, reason));
+    } while (doubt_ns == NEVER_NS && declare_hole(sequencer, now_ns, reason));
     struct receiver *receiver = receiver_of(sequencer);
     if (sequencer->ends_at_horizon && sequencer_is_settled(sequencer) &&
         tail_is_in_session(&receiver->writer.tail) && assembler_make_room(&sequencer->assembler)) {
         receiver_end_session(receiver, sequencer_mark(sequencer), "");
     }
+    const struct gap *first = TAILQ_FIRST(&sequencer->gaps);
+    return doubt_ns != NEVER_NS || first == NULL ? doubt_ns : gap_deadline_ns(sequencer, first);
 }
 
 void sequencer_give_up(struct sequencer *sequencer, const char *reason)
@@ -313,21 +316,35 @@ static const char *reason_of_loss(const struct sequencer *sequencer)
                                                  : "not received, and there is no re-request server";
 }
 
-int64_t sequencer_advance(struct sequencer *sequencer, int64_t now_ns)
+static int64_t ask_servers(struct sequencer *sequencer, int64_t now_ns)
 {
-    settle(sequencer, now_ns, reason_of_loss(sequencer));
-    counter_set(&receiver_of(sequencer)->daemon->monitor, COUNTER_held, sequencer->held.count);
-    if (TAILQ_EMPTY(&sequencer->gaps)) {
-        sequencer->requester.is_probing &= tail_is_in_session(&receiver_of(sequencer)->writer.tail);
-        return requester_probe(&sequencer->requester, sequencer->horizon_seq, now_ns);
+    struct requester *requester = &sequencer->requester;
+    requester->is_probing &= tail_is_in_session(&receiver_of(sequencer)->writer.tail);
+    if (sequencer->doubts_servers) {
+        requester->is_probing &= sequencer->assembler.fingerprints.by_seq[1] != 0;
+        return requester_probe(requester, 1, now_ns);
     }
-    int64_t next_ns = NEVER_NS;
+    if (TAILQ_EMPTY(&sequencer->gaps)) {
+        return requester_probe(requester, sequencer->horizon_seq, now_ns);
+    }
     uint64_t passed_seq = SEQ_LIMIT;
     for (unsigned line = 0; line < sequencer->line_count; line++) {
-        next_ns = MIN(next_ns, disbelief_due_ns(sequencer, &sequencer->claims[line]));
         passed_seq = MIN(passed_seq, sequencer->claims[line].end_seq);
     }
     bool only_first = sequencer->held.bytes >= HELD_LIMIT_FOR_REQUESTS;
-    int64_t ask_ns = requester_ask(&sequencer->requester, &sequencer->gaps, passed_seq, only_first, now_ns);
-    return MIN(MIN(next_ns, ask_ns), gap_deadline_ns(sequencer, TAILQ_FIRST(&sequencer->gaps)));
+    return requester_ask(requester, &sequencer->gaps, passed_seq, only_first, now_ns);
+}
+
+int64_t sequencer_advance(struct sequencer *sequencer, int64_t now_ns)
+{
+    int64_t settle_ns = settle(sequencer, now_ns, reason_of_loss(sequencer));
+    int64_t ask_ns = ask_servers(sequencer, now_ns);
+    counter_set(&receiver_of(sequencer)->daemon->monitor, COUNTER_held, sequencer->held.count);
+    return MIN(settle_ns, ask_ns);
+}
+
+void sequencer_set_in_doubt(struct sequencer *sequencer, bool is_in_doubt)
+{
+    sequencer->doubts_servers = is_in_doubt;
+    sequencer->requester.is_probing = is_in_doubt;
 }

@@ -3,29 +3,23 @@
 #pragma once
 
 #include "slr/sequencer/assembler.h"
+#include "slr/sequencer/claim.h"
 #include "slr/sequencer/held.h"
 #include "slr/sequencer/requester.h"
 
 #define NO_OFFSET UINT64_MAX
-
-/* What one line has said of the session. A forged number shows itself when the line carries on below it. */
-struct line_claim {
-    uint64_t end_seq; /* the highest */
-    int64_t since_ns;
-    uint64_t lower_end_seq; /* the highest of the news that it has brought since; 0 if none */
-    int64_t lower_ns;
-};
 
 struct sequencer {
     struct assembler assembler;
     struct requester requester;
     struct gaps gaps;
     struct held held;
-    struct line_claim claims[LINE_COUNT];
+    struct claim claims[LINE_COUNT];
     unsigned line_count;
     uint64_t horizon_seq;      /* each number below it is published, held or in a gap */
     uint64_t answered_end_seq; /* the highest that a server has vouched for */
     bool ends_at_horizon;
+    bool doubts_servers;
     uint64_t progress_seq; /* where the first gap last moved to, and when */
     int64_t progress_ns;
     struct packet *leap; /* so far ahead that it takes a second packet to believe it */
@@ -44,6 +38,11 @@ void sequencer_flush(struct sequencer *sequencer);
 
 /* Sends requests, declares holes and ends the session, as is due. Returns when to call again. */
 int64_t sequencer_advance(struct sequencer *sequencer, int64_t now_ns);
+
+/* For when the source may have left the session. The servers are then asked for what follows its last
+ * message. Since some answer for whatever session they have now, they must first show that they have its
+ * first. */
+void sequencer_set_in_doubt(struct sequencer *sequencer, bool is_in_doubt);
 
 /* Declares every gap a hole, as far as there is room. */
 void sequencer_give_up(struct sequencer *sequencer, const char *reason);

@@ -31,12 +31,13 @@ void succession_init(struct succession *succession, struct receiver *receiver)
     }
     succession->incumbent = (struct incumbent){INCUMBENT_OPEN, writer->session.origin.upstream, 0};
     note_state(succession);
-    sequencer->requester.is_probing = true;
+    sequencer_set_in_doubt(sequencer, true);
     /* A capture is read again from a little way back. Elsewhere lower numbers call for an explanation. */
     bool reads_again =
         receiver->config->source == SOURCE_PCAP && succession->incumbent.state == INCUMBENT_OPEN;
     for (unsigned line = 0; line < LINE_COUNT && !reads_again; line++) {
-        sequencer->claims[line].end_seq = sequencer_next_seq(sequencer);
+        uint64_t next_seq = sequencer_next_seq(sequencer);
+        sequencer->claims[line] = (struct claim){.end_seq = next_seq, .lower_end_seq = next_seq};
     }
 }
 
@@ -44,12 +45,6 @@ void succession_fini(struct succession *succession)
 {
     challenger_clear(&succession->challenger);
     sequencer_fini(&succession->sequencer);
-}
-
-static bool is_of_predecessor(const struct succession *succession, const struct packet *packet)
-{
-    return packet->end_seq <= succession->predecessor.end_seq &&
-           upstream_equal(&packet->upstream, &succession->predecessor.upstream);
 }
 
 static enum evidence evidence_of(enum likeness likeness)
@@ -67,28 +62,7 @@ static enum evidence weigh_other_name(const struct succession *succession, const
         (packet_has_messages(packet) && packet->end_seq > past.end_seq)) {
         return EVIDENCE_OF_NEWS;
     }
-    return is_of_predecessor(succession, packet)
-               ? evidence_of(fingerprints_compare(&succession->predecessor.fingerprints, packet))
-               : EVIDENCE_NONE;
-}
-
-/* By the sender's clock, unless that has been set back since. */
-static bool predates_incumbent(const struct succession *succession, const struct packet *packet)
-{
-    int64_t border_ns = succession->predecessor.last_sent_ns;
-    return packet->sent_ns < border_ns && border_ns < succession->last_sent_ns;
-}
-
-/* Whether a packet that bears the incumbent's name was sent before the count last started again. */
-static bool is_left_over(const struct succession *succession, const struct packet *packet)
-{
-    const struct sequencer *sequencer = &succession->sequencer;
-    if (!is_of_predecessor(succession, packet)) {
-        return packet->seq < sequencer_next_seq(sequencer) && predates_incumbent(succession, packet);
-    }
-    return predates_incumbent(succession, packet) ||
-           (fingerprints_compare(&succession->predecessor.fingerprints, packet) == LIKENESS_SAME &&
-            fingerprints_compare(&sequencer->assembler.fingerprints, packet) != LIKENESS_SAME);
+    return evidence_of(predecessor_compare(&succession->predecessor, packet));
 }
 
 /* For a packet with which a line goes back to numbers that have been published. */
@@ -103,7 +77,8 @@ static enum evidence weigh_fallback(const struct succession *succession, const s
 }
 
 /* Returns whether the packet is the incumbent's, and else what it shows. */
-static bool fits(const struct succession *succession, const struct packet *packet, enum evidence *evidence)
+static bool fits(const struct succession *succession, const struct packet *packet, int64_t now_ns,
+                 enum evidence *evidence)
 {
     const struct challenger *challenger = &succession->challenger;
     uint64_t next_seq = sequencer_next_seq(&succession->sequencer);
@@ -113,10 +88,10 @@ static bool fits(const struct succession *succession, const struct packet *packe
         *evidence = weigh_other_name(succession, packet);
         return false;
     }
-    if (is_left_over(succession, packet)) {
+    if (predecessor_has_left_over(&succession->predecessor, &succession->sequencer, packet, now_ns)) {
         return false;
     }
-    bool falls_back = packet->seq < MIN(next_seq, succession->sequencer.claims[packet->line].end_seq);
+    bool falls_back = packet->seq < claim_position(&succession->sequencer.claims[packet->line], next_seq);
     if (falls_back) {
         *evidence = weigh_fallback(succession, packet);
     } else if (succession->incumbent.state == INCUMBENT_ENDED && packet->end_seq > next_seq) {
@@ -132,16 +107,22 @@ static bool fits(const struct succession *succession, const struct packet *packe
 static void take_own(struct succession *succession, const struct packet *packet, int64_t now_ns)
 {
     struct challenger *challenger = &succession->challenger;
-    /* An end marker does not speak against a session of another name. */
-    if (!packet->ends_session || challenger_is_named(challenger, &packet->upstream)) {
+    struct sequencer *sequencer = &succession->sequencer;
+    /* Against news, neither a late copy nor the end marker of a session with another name says anything. */
+    bool is_copy = packet_has_messages(packet) && packet->end_seq <= sequencer_next_seq(sequencer);
+    bool says_nothing =
+        challenger->news_count > 0 &&
+        (is_copy || (packet->ends_session && !challenger_is_named(challenger, &packet->upstream)));
+    if (!says_nothing) {
         succession->incumbent.heard_ns = now_ns;
+        sequencer_set_in_doubt(sequencer, false);
         if (challenger->count > 0) {
             challenger_oppose(challenger);
         }
     }
     succession->is_idle = !packet_has_messages(packet);
     succession->last_sent_ns = MAX(succession->last_sent_ns, packet->sent_ns);
-    sequencer_take(&succession->sequencer, packet, now_ns);
+    sequencer_take(sequencer, packet, now_ns);
 }
 
 static void dismiss(struct succession *succession)
@@ -198,18 +179,21 @@ static bool take_over(struct succession *succession, int64_t now_ns)
     }
     receiver_clear(succession->receiver, "no_session");
     succession->naming_due_ns = 0;
-    succession->predecessor.upstream = succession->incumbent.upstream;
-    succession->predecessor.end_seq =
-        succession->incumbent.state != INCUMBENT_NONE ? sequencer_next_seq(sequencer) : 0;
-    succession->predecessor.last_sent_ns = succession->last_sent_ns;
-    succession->predecessor.fingerprints = sequencer->assembler.fingerprints;
+    if (succession->incumbent.state != INCUMBENT_NONE) {
+        int64_t border_ns =
+            challenger.first_sent_ns > succession->last_sent_ns ? challenger.first_sent_ns : 0;
+        predecessor_take(&succession->predecessor, &succession->incumbent.upstream, sequencer, border_ns,
+                         now_ns);
+    }
     succession->last_sent_ns = 0;
     succession->incumbent = (struct incumbent){INCUMBENT_OPEN, first->upstream, now_ns};
     succession->challenger = (struct challenger){.packets = NULL};
     sequencer_fini(sequencer);
     sequencer_init(sequencer, succession->receiver);
     for (size_t i = 0; i < challenger.count; i++) {
-        take_own(succession, challenger.packets[i], now_ns);
+        if (challenger.packets[i]->sent_ns >= succession->predecessor.border_ns) {
+            take_own(succession, challenger.packets[i], now_ns);
+        }
     }
     challenger_clear(&challenger);
     return true;
@@ -228,6 +212,11 @@ static void judge(struct succession *succession, int64_t now_ns)
     bool may_end = succession->incumbent.state != INCUMBENT_OPEN ||
                    (sequencer_is_settled(sequencer) && !sequencer->requester.is_probing) ||
                    challenger_is_named(challenger, &succession->incumbent.upstream);
+    /* A capture's clock may stand still, and what is not kept of it cannot be fetched. */
+    if (succession->receiver->config->source == SOURCE_PCAP && challenger_overflows(challenger)) {
+        verdict = CHALLENGE_WON;
+        may_end = true;
+    }
     if (verdict == CHALLENGE_LOST) {
         dismiss(succession);
     } else if (verdict == CHALLENGE_WON && may_end && now_ns >= succession->naming_due_ns) {
@@ -265,15 +254,17 @@ static bool take_other(struct succession *succession, const struct packet *packe
     enum rivalry rivalry = challenger_has_rival_in(challenger, packet)
                                ? meet_rival(succession, packet, evidence, now_ns)
                                : RIVAL_CHALLENGES;
-    if (rivalry == RIVAL_IS_DROPPED) {
+    if (evidence == EVIDENCE_OF_REPEAT && challenger_is_convincing(challenger)) {
+        receiver_count(succession->receiver, COUNTER_duplicates, packet->end_seq - packet->seq);
+    } else if (rivalry == RIVAL_IS_DROPPED) {
         receiver_drop_foreign(succession->receiver, 1, packet->upstream.name);
     } else if (rivalry == RIVAL_CHALLENGES) {
         if (challenger->count == 0) {
             succession->sequencer.pinned_offset = packet->offset;
-            /* The old session may have gone on while nobody was listening. */
-            succession->sequencer.requester.is_probing |=
-                evidence == EVIDENCE_OF_NEWS &&
-                !upstream_equal(&packet->upstream, &succession->incumbent.upstream);
+            if (evidence == EVIDENCE_OF_NEWS &&
+                !upstream_equal(&packet->upstream, &succession->incumbent.upstream)) {
+                sequencer_set_in_doubt(&succession->sequencer, true);
+            }
         }
         challenger_add(challenger, packet, evidence, now_ns);
         judge(succession, now_ns);
@@ -302,7 +293,7 @@ bool succession_take(struct succession *succession, const struct packet *packet,
     enum evidence evidence;
     if (packet->line == FROM_SERVER) {
         take_answer(succession, packet, now_ns);
-    } else if (!fits(succession, packet, &evidence)) {
+    } else if (!fits(succession, packet, now_ns, &evidence)) {
         return take_other(succession, packet, evidence, now_ns);
     } else {
         take_own(succession, packet, now_ns);
@@ -349,7 +340,7 @@ void succession_catch_up(struct succession *succession, int64_t now_ns)
     }
 }
 
-bool succession_finish(struct succession *succession, const char *note)
+bool succession_finish(struct succession *succession, uint64_t last_offset, const char *note)
 {
     struct sequencer *sequencer = &succession->sequencer;
     succession_catch_up(succession, END_OF_TIME_NS);
@@ -364,6 +355,7 @@ bool succession_finish(struct succession *succession, const char *note)
     }
     note_state(succession);
     if (succession->incumbent.state == INCUMBENT_OPEN) {
+        sequencer->latest_offset = last_offset;
         receiver_end_session(succession->receiver, sequencer_mark(sequencer), note);
     }
     return true;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "slr/sequencer/challenger.h"
-#include "slr/sequencer/sequencer.h"
+#include "slr/sequencer/predecessor.h"
 
 struct succession {
     struct receiver *receiver;
@@ -13,12 +13,7 @@ struct succession {
     int64_t last_sent_ns; /* by the sender's clock */
     struct challenger challenger;
     int64_t naming_due_ns;
-    struct {
-        struct upstream upstream;
-        uint64_t end_seq; /* 0 if this process has seen none */
-        int64_t last_sent_ns;
-        struct fingerprints fingerprints;
-    } predecessor;
+    struct predecessor predecessor;
 };
 
 /* Continues the channel's latest session if that came from the same kind of source, or the same capture.
@@ -41,4 +36,4 @@ bool succession_is_held_up(const struct succession *succession);
 void succession_try_again(struct succession *succession);
 
 /* At the end of a capture: settles all, and ends the session. False if it has to be called again. */
-bool succession_finish(struct succession *succession, const char *note);
+bool succession_finish(struct succession *succession, uint64_t last_offset, const char *note);

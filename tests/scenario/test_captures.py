@@ -147,3 +147,11 @@ def test_speed_follows_the_capture_s_clock(site):
     site.channel(speed=100_000)
     site.run("reload")
     assert site.sub("--from", 1) == [b"now", b"in an hour"]
+
+
+def test_a_session_larger_than_what_may_be_kept_in_doubt_is_whole(site):
+    large = [bytes(60_000)] * 1200
+    play(site, capture([mold(1, [b"x"]), *packed(large, each=1, session="DAY2")], step_ns=0), ring_size="16M")
+
+    site.await_channel(session="DAY2", state="ended", last_seq=1200)
+    assert counters(site)["missing"] == 0

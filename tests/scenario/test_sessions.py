@@ -110,3 +110,17 @@ def test_stepping_the_wall_clock_breaks_no_session(site):
 
     assert site.sub("--from", 1, "--no-follow") == messages
     assert site.entry("channels", "feed")["session"] == "DAY1"
+
+
+def test_an_application_s_channel_is_stale_if_told_when(site):
+    site.channel(source="app", stale_after="100ms")
+    site.start()
+    publisher = Publisher(site)
+    publisher.send([b"one"])
+    site.await_channel(state="stale")
+    site.await_alarm("fallen silent")
+
+    for _ in attempts("the channel to be live"):
+        publisher.send([b"more"])
+        if site.entry("channels", "feed")["state"] == "live":
+            break

@@ -297,6 +297,77 @@ static void only_what_never_came_is_missing(void **state)
     }
 }
 
+static void send_range(uint64_t seq, uint64_t end_seq)
+{
+    for (; seq < end_seq; seq += 5) {
+        venue_send_numbered(seq, 5, 8);
+    }
+}
+
+static void an_end_below_a_forged_number_ends_the_session(void **state)
+{
+    (void)state;
+    const uint64_t forged_seqs[] = {300, 10000, 100000};
+    for (size_t i = 0; i < COUNT_OF(forged_seqs); i++) {
+        venue_open(1, 0);
+        send_range(1, 11);
+        venue_send(forged_seqs[i], "X");
+        send_range(11, 101);
+        venue_send(101, "$");
+        venue_wait_ms(2000);
+        assert_int_equal(receiver.writer.session.end_seq, 101);
+        assert_int_equal(venue_check_numbered(), 0);
+    }
+}
+
+static void a_line_that_only_brings_copies_denies_its_forgery_too(void **state)
+{
+    (void)state;
+    venue_open(2, 0);
+    for (uint64_t seq = 1; seq < 601; seq += 10) {
+        for (venue.line = LINE_A; venue.line < LINE_COUNT; venue.line++) {
+            send_range(seq, seq + 10);
+        }
+        if (seq == 11) {
+            venue.line = LINE_B;
+            venue_send(451, "X");
+        }
+        venue_wait_ms(100);
+    }
+    assert_int_equal(receiver.writer.tail.next.seq, 601);
+    assert_int_equal(venue_check_numbered(), 0);
+}
+
+static void a_few_late_packets_deny_nothing(void **state)
+{
+    (void)state;
+    venue_open(1, 0);
+    send_range(1, 11);
+    send_range(31, 51);
+    venue_send(51, "$");
+    venue_wait_ms(400);
+    send_range(11, 21);
+    venue_wait_ms(3000);
+    assert_int_equal(receiver.writer.session.end_seq, 51);
+    assert_int_equal(venue_check_numbered(), 10);
+}
+
+static void a_slow_server_is_given_the_time_to_work_through_its_queue(void **state)
+{
+    (void)state;
+    venue_open(1, 1);
+    for (uint64_t seq = 2; seq <= 40; seq += 2) {
+        venue_send_numbered(seq, 1, 8);
+    }
+    for (size_t answered = 0; receiver.writer.tail.next.seq <= 40; answered++) {
+        venue_wait_ms(100);
+        if (answered < venue.request_count) {
+            answer(&venue.requests[answered]);
+        }
+    }
+    assert_int_equal(venue_check_numbered(), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,6 +385,10 @@ int main(void)
         VENUE_TEST(a_flood_of_forged_packets_takes_bounded_memory_and_no_number),
         VENUE_TEST(a_full_buffer_gives_up_a_gap_rather_than_packets),
         VENUE_TEST(only_what_never_came_is_missing),
+        VENUE_TEST(an_end_below_a_forged_number_ends_the_session),
+        VENUE_TEST(a_line_that_only_brings_copies_denies_its_forgery_too),
+        VENUE_TEST(a_few_late_packets_deny_nothing),
+        VENUE_TEST(a_slow_server_is_given_the_time_to_work_through_its_queue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,8 +70,9 @@ static void the_old_session_is_settled_before_the_next_starts(void **state)
     venue_send(7, "g");
     send_as("NEXT", 1, "x");
     send_as("NEXT", 2, "y");
-    venue_wait_ms(1900);
     venue.line = FROM_SERVER;
+    send_as("DAY", 1, "ab");
+    venue_wait_ms(1900);
     send_as("DAY", 6, "f");
     assert_int_equal(venue.requests[venue.request_count - 1].seq, 8);
     send_as("DAY", 8, "h");
@@ -214,6 +215,72 @@ static void a_session_waits_for_sm_and_loses_nothing(void **state)
     assert_channel("DAY:ab");
 }
 
+static void a_server_that_answers_for_another_day_is_not_believed(void **state)
+{
+    (void)state;
+    open_with_five(1, 1);
+    venue_restart_receiver();
+    assert_int_equal(venue.requests[venue.request_count - 1].seq, 1);
+    venue.line = FROM_SERVER;
+    venue_send(1, "pq");
+    venue_send(6, "u");
+    assert_channel("DAY:abcde");
+    venue_send(1, "ab");
+    assert_int_equal(venue.requests[venue.request_count - 1].seq, 6);
+    venue_send(6, "f");
+    assert_channel("DAY:abcdef");
+}
+
+static void a_late_copy_does_not_cost_the_next_session(void **state)
+{
+    (void)state;
+    open_with_five(1, 0);
+    send_as("NEXT", 1, "x");
+    send_as("NEXT", 2, "y");
+    send_as("DAY", 5, "e");
+    venue_wait_ms(4000);
+    assert_channel("DAY:abcde!NEXT:xy");
+}
+
+static void the_old_count_on_a_late_line_stays_out_of_the_new_one(void **state)
+{
+    (void)state;
+    for (int64_t clock_step_ns = 0; clock_step_ns <= 100; clock_step_ns += 100) {
+        venue_open(2, 0);
+        venue.sent_ns = 1000;
+        venue_send(1, "abcde");
+        venue.line = LINE_B;
+        venue_send(1, "abcde");
+        venue.line = LINE_A;
+        venue.sent_ns += clock_step_ns;
+        const char *const letters[] = {"p", "q", "r", "s"};
+        for (uint64_t seq = 1; seq <= COUNT_OF(letters); seq++) {
+            venue_send(seq, letters[seq - 1]);
+        }
+        venue.line = LINE_B;
+        venue.sent_ns -= clock_step_ns / 2;
+        venue_send(6, "f");
+        venue.line = LINE_A;
+        venue_send(6, "");
+        venue_wait_ms(2500);
+        venue.sent_ns += clock_step_ns;
+        venue_send(5, "t");
+        venue_send(6, "u");
+        assert_channel("DAY:abcde!DAY:pqrstu");
+    }
+}
+
+static void a_stray_among_the_first_of_a_new_count_is_left_out(void **state)
+{
+    (void)state;
+    open_with_five(1, 0);
+    venue_send(1, "pq");
+    venue_send(3, "cd");
+    venue_send(3, "rs");
+    venue_wait_ms(1600);
+    assert_channel("DAY:abcde!DAY:pqrs");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +298,10 @@ int main(void)
         VENUE_TEST(a_feed_that_stays_below_a_believed_forgery_gets_a_session),
         VENUE_TEST(a_feed_that_goes_on_past_its_end_gets_a_session),
         VENUE_TEST(a_session_waits_for_sm_and_loses_nothing),
+        VENUE_TEST(a_server_that_answers_for_another_day_is_not_believed),
+        VENUE_TEST(a_late_copy_does_not_cost_the_next_session),
+        VENUE_TEST(the_old_count_on_a_late_line_stays_out_of_the_new_one),
+        VENUE_TEST(a_stray_among_the_first_of_a_new_count_is_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
