@@ -12,6 +12,7 @@ enum {
     HELD_LIMIT = 128 * 1024 * 1024,
 
     LEAP_MESSAGES = 500 * 1000,
+    WILD_LEAP_MESSAGES = 100 * 1000 * 1000, /* only time bears out one as large as this */
     LEAP_REPEAT_NS = 500 * NS_PER_MS, /* a copy that comes sooner is no second packet */
 };
 
@@ -176,30 +177,37 @@ static void take_from_line(struct sequencer *sequencer, const struct packet *pac
     claim_note(claim, packet, next_seq, now_ns);
 }
 
+static bool follows_leap(const struct packet *leap, const struct packet *packet)
+{
+    return leap != NULL && packet->end_seq >= leap->end_seq && packet->seq <= leap->end_seq + 10 * LEAP_MESSAGES;
+}
+
 static bool bears_out_leap(const struct sequencer *sequencer, const struct packet *packet, int64_t now_ns)
 {
     const struct packet *leap = sequencer->leap;
-    return leap != NULL && packet->end_seq >= leap->end_seq &&
-           packet->seq <= leap->end_seq + REORDER_MESSAGES &&
-           (packet->end_seq > leap->end_seq || now_ns - sequencer->leap_ns >= LEAP_REPEAT_NS);
+    return now_ns - sequencer->leap_ns >= LEAP_REPEAT_NS ||
+           (packet->end_seq > leap->end_seq && packet->seq <= leap->end_seq + REORDER_MESSAGES &&
+            leap->seq <= sequencer->horizon_seq + WILD_LEAP_MESSAGES);
 }
 
 /* Returns whether the packet is to be believed. */
 static bool weigh_leap(struct sequencer *sequencer, const struct packet *packet, int64_t now_ns)
 {
     struct packet *leap = sequencer->leap;
-    if (bears_out_leap(sequencer, packet, now_ns)) {
-        sequencer->leap = NULL;
-        take_from_line(sequencer, leap, now_ns);
-        free(leap);
-        return true;
-    }
-    if (leap == NULL || leap->end_seq != packet->end_seq) {
+    if (!follows_leap(leap, packet)) {
         drop_leap(sequencer);
         sequencer->leap = packet_copy(packet);
         sequencer->leap_ns = now_ns;
+        return false;
     }
-    return false;
+    if (!bears_out_leap(sequencer, packet, now_ns)) {
+        count(sequencer, COUNTER_foreign, 1);
+        return false;
+    }
+    sequencer->leap = NULL;
+    take_from_line(sequencer, leap, now_ns);
+    free(leap);
+    return true;
 }
 
 void sequencer_take(struct sequencer *sequencer, const struct packet *packet, int64_t now_ns)

@@ -157,6 +157,8 @@ static void a_leap_needs_a_second_packet(void **state)
     venue_send(1, "a");
     venue_send(9000000, "x");
     venue_send(9000000, "x");
+    venue_send(9000000000, "x");
+    venue_send(9000000001, "x");
     venue_wait_ms(60000);
     venue_send(2, "b");
     assert_channel("DAY:ab");
@@ -207,7 +209,7 @@ static void a_flood_of_forged_packets_takes_bounded_memory_and_no_number(void **
     venue_open(1, 0);
     venue_send_numbered(1, 1, 8);
     for (uint64_t i = 0; i < 3000; i++) {
-        venue_send_numbered(1000000000 + i, 1, 60000);
+        venue_send_numbered(90000000 + i, 1, 60000);
         if (i % 100 == 99) {
             venue_send_numbered(2 + i / 100, 1, 8);
             venue_wait_ms(1);
