@@ -1,5 +1,6 @@
-/* libpcap is handed one whole record at a time. Each pcapng interface gets a reader of its own, since one
- * reader refuses interfaces that differ in link type or snap length, and sections that differ in byte order.
+/* libpcap is asked for a record only once that is whole. Each pcapng interface gets a reader of its own,
+ * since one reader refuses interfaces that differ in link type or snap length, and sections that differ in
+ * byte order.
  */
 #include "slr/capture.h"
 
@@ -39,7 +40,8 @@ struct capture {
     bool is_bad;
     struct error badness;
     struct handout handout;
-    uint8_t *section; /* its header block */
+    uint64_t handed_offset; /* plain pcap has one reader, which saves time by reading ahead */
+    uint8_t *section;       /* its header block */
     size_t section_size;
     size_t interface_count;
     struct interface interfaces[MAX_INTERFACES];
@@ -147,8 +149,13 @@ static enum capture_state read_packet(struct capture *capture, const struct capt
     }
     struct pcap_pkthdr *header = NULL;
     const uint8_t *bytes = NULL;
-    capture->handout = (struct handout){record->bytes, record->size};
-    if (pcap_next_ex(interface->reader, &header, &bytes) != 1) {
+    size_t handed = MAX(capture->handed_offset, record->offset) - record->offset;
+    size_t ahead =
+        capture->records.format == CAPTURE_FORMAT_PCAP ? capture->records.size - capture->records.used : 0;
+    capture->handout = (struct handout){record->bytes + handed, record->size + ahead - handed};
+    int result = pcap_next_ex(interface->reader, &header, &bytes);
+    capture->handed_offset = record->offset + (size_t)(capture->handout.bytes - record->bytes);
+    if (result != 1) {
         error_format(problem, "%s", pcap_geterr(interface->reader));
         return CAPTURE_BAD;
     }

@@ -1,7 +1,5 @@
 #include "common/wire/mold.h"
 
-enum { SEQ_OFFSET = 10, COUNT_OFFSET = 18 };
-
 /* The specification pads on the right. Some senders pad on the left, or with zeros. */
 static bool read_session(const uint8_t *field, char *session)
 {
@@ -28,8 +26,8 @@ bool mold_read_header(const uint8_t *packet, size_t size, struct mold_header *he
     if (size < MOLD_HEADER_SIZE) {
         return false;
     }
-    header->seq = load_be64(packet + SEQ_OFFSET);
-    header->count = load_be16(packet + COUNT_OFFSET);
+    header->seq = mold_seq(packet);
+    header->count = mold_count(packet);
     return read_session(packet, header->session);
 }
 
@@ -37,8 +35,8 @@ void mold_put_header(uint8_t *packet, const char *session, uint64_t seq, uint16_
 {
     memset(packet, ' ', MOLD_SESSION_SIZE);
     memcpy(packet, session, strnlen(session, MOLD_SESSION_SIZE));
-    store_be64(packet + SEQ_OFFSET, seq);
-    store_be16(packet + COUNT_OFFSET, count);
+    store_be64(packet + MOLD_SEQ_OFFSET, seq);
+    store_be16(packet + MOLD_COUNT_OFFSET, count);
 }
 
 void mold_write_header(uint8_t *packet, const struct mold_header *header)

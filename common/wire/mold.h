@@ -7,6 +7,8 @@
 
 enum {
     MOLD_SESSION_SIZE = 10,
+    MOLD_SEQ_OFFSET = 10,
+    MOLD_COUNT_OFFSET = 18,
     MOLD_HEADER_SIZE = 20,
     MOLD_LENGTH_SIZE = 2,
     MOLD_MAX_COUNT = 65534,
@@ -20,6 +22,16 @@ struct mold_header {
     uint64_t seq;
     uint16_t count;
 };
+
+static inline uint64_t mold_seq(const uint8_t *packet)
+{
+    return load_be64(packet + MOLD_SEQ_OFFSET);
+}
+
+static inline uint16_t mold_count(const uint8_t *packet)
+{
+    return load_be16(packet + MOLD_COUNT_OFFSET);
+}
 
 /* False if the packet is too short, or its session is not printable text. */
 bool mold_read_header(const uint8_t *packet, size_t size, struct mold_header *header);

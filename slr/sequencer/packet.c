@@ -1,5 +1,8 @@
 #include "slr/sequencer/packet.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "common/base/memory.h"
 #include "common/base/text.h"
 #include "common/wire/mold.h"
@@ -23,31 +26,58 @@ enum {
     IEX_REQUEST_SIZE = 32,
 };
 
-static bool read_mold(const uint8_t *bytes, size_t size, struct packet *packet)
+/* Inlined for each dialect, so that the loop need not ask which it is. */
+static inline bool records_fill(const struct packet *packet, enum dialect dialect)
 {
-    struct mold_header header;
-    if (!mold_read_header(bytes, size, &header)) {
-        return false;
+    const uint8_t *records = packet->records;
+    size_t used = 0;
+    uint64_t count = 0;
+    size_t largest = 0;
+    for (; used + RECORD_LENGTH_SIZE <= packet->size; count++) {
+        size_t size = record_message_size(records + used, dialect);
+        largest = size > largest ? size : largest;
+        used += RECORD_LENGTH_SIZE + size;
     }
-    memcpy(packet->upstream.name, header.session, sizeof header.session);
-    packet->ends_session = header.count == MOLD_END_OF_SESSION;
-    packet->seq = header.seq;
-    packet->end_seq = header.seq + (packet->ends_session ? 0 : header.count);
-    packet->records = bytes + MOLD_HEADER_SIZE;
-    packet->size = size - MOLD_HEADER_SIZE;
-    return true;
+    return used == packet->size && count == packet->end_seq - packet->seq && largest <= MESSAGE_MAX_SIZE;
 }
 
-/* This runs for each packet, where snprintf() would cost more than all the rest. */
-static void print_decimal(char *text, uint32_t number)
+/* Making out a session's name costs as much as all the rest of a packet, and it seldom changes. */
+static struct {
+    uint8_t heading[MOLD_SESSION_SIZE]; /* as many bytes as say the same in IEX-TP */
+    bool is_known;
+    struct upstream upstream;
+} latest[DIALECT_COUNT];
+_Static_assert(IEX_PAYLOAD_SIZE - IEX_PROTOCOL == MOLD_SESSION_SIZE, "one size fits both");
+
+static bool is_latest(enum dialect dialect, const uint8_t *heading)
 {
-    size_t length = 1;
-    for (uint32_t rest = number / 10; rest > 0; rest /= 10) {
-        length++;
+    return latest[dialect].is_known && memcmp(latest[dialect].heading, heading, MOLD_SESSION_SIZE) == 0;
+}
+
+/* Returns it blank. */
+static struct upstream *replace_latest(enum dialect dialect, const uint8_t *heading)
+{
+    memcpy(latest[dialect].heading, heading, MOLD_SESSION_SIZE);
+    latest[dialect].is_known = true;
+    return memset(&latest[dialect].upstream, 0, sizeof(struct upstream));
+}
+
+static bool read_mold(const uint8_t *bytes, size_t size, struct packet *packet)
+{
+    if (size < MOLD_HEADER_SIZE || !is_latest(DIALECT_MOLD, bytes)) {
+        struct mold_header header;
+        if (!mold_read_header(bytes, size, &header)) {
+            return false;
+        }
+        memcpy(replace_latest(DIALECT_MOLD, bytes)->name, header.session, sizeof header.session);
     }
-    for (; length > 0; length--, number /= 10) {
-        text[length - 1] = (char)('0' + number % 10);
-    }
+    packet->ends_session = mold_count(bytes) == MOLD_END_OF_SESSION;
+    packet->seq = mold_seq(bytes);
+    packet->end_seq = packet->seq + (packet->ends_session ? 0 : mold_count(bytes));
+    packet->sent_ns = 0;
+    packet->records = bytes + MOLD_HEADER_SIZE;
+    packet->size = size - MOLD_HEADER_SIZE;
+    return records_fill(packet, DIALECT_MOLD);
 }
 
 static bool read_iextp(const uint8_t *bytes, size_t size, struct packet *packet)
@@ -56,40 +86,28 @@ static bool read_iextp(const uint8_t *bytes, size_t size, struct packet *packet)
         load_le16(bytes + IEX_PAYLOAD_SIZE) != size - IEX_HEADER_SIZE) {
         return false;
     }
-    print_decimal(packet->upstream.name, load_le32(bytes + IEX_SESSION));
-    packet->upstream.feed = (uint64_t)load_le16(bytes + IEX_PROTOCOL) << 32 | load_le32(bytes + IEX_CHANNEL);
+    if (!is_latest(DIALECT_IEXTP, bytes + IEX_PROTOCOL)) {
+        struct upstream *upstream = replace_latest(DIALECT_IEXTP, bytes + IEX_PROTOCOL);
+        snprintf(upstream->name, sizeof upstream->name, "%" PRIu32, load_le32(bytes + IEX_SESSION));
+        upstream->feed = (uint64_t)load_le16(bytes + IEX_PROTOCOL) << 32 | load_le32(bytes + IEX_CHANNEL);
+    }
+    packet->ends_session = false;
     packet->seq = load_le64(bytes + IEX_FIRST_SEQ);
     packet->end_seq = packet->seq + load_le16(bytes + IEX_COUNT);
     packet->sent_ns = (int64_t)load_le64(bytes + IEX_SEND_TIME);
     packet->records = bytes + IEX_HEADER_SIZE;
     packet->size = size - IEX_HEADER_SIZE;
-    return true;
-}
-
-static bool records_fill(const struct packet *packet)
-{
-    size_t used = 0;
-    for (uint64_t seq = packet->seq; seq < packet->end_seq; seq++) {
-        if (used + RECORD_LENGTH_SIZE > packet->size) {
-            return false;
-        }
-        size_t size = packet_message_size(packet, packet->records + used);
-        if (size > MESSAGE_MAX_SIZE) {
-            return false;
-        }
-        used += RECORD_LENGTH_SIZE + size;
-    }
-    return used == packet->size;
+    return records_fill(packet, DIALECT_IEXTP);
 }
 
 bool packet_read(enum dialect dialect, const uint8_t *bytes, size_t size, struct packet *packet)
 {
-    packet->upstream = (struct upstream){.feed = 0};
+    if (!(dialect == DIALECT_MOLD ? read_mold(bytes, size, packet) : read_iextp(bytes, size, packet))) {
+        return false;
+    }
     packet->dialect = dialect;
-    packet->ends_session = false;
-    packet->sent_ns = 0;
-    return (dialect == DIALECT_MOLD ? read_mold(bytes, size, packet) : read_iextp(bytes, size, packet)) &&
-           packet->seq > 0 && packet->seq < SEQ_LIMIT / 2 && records_fill(packet);
+    packet->upstream = latest[dialect].upstream;
+    return packet->seq > 0 && packet->seq < SEQ_LIMIT / 2;
 }
 
 enum dialect packet_guess_dialect(const uint8_t *bytes, size_t size)

@@ -3,7 +3,7 @@
 
 #include "common/channel/block.h"
 
-enum dialect { DIALECT_MOLD, DIALECT_IEXTP };
+enum dialect { DIALECT_MOLD, DIALECT_IEXTP, DIALECT_COUNT };
 
 /* Where a packet came from. */
 enum { LINE_A, LINE_B, LINE_COUNT, FROM_SERVER = LINE_COUNT };
@@ -27,7 +27,7 @@ struct packet {
     uint64_t offset;  /* in a capture */
 };
 
-/* False unless all of the datagram is a well-formed packet. It borrows the bytes. */
+/* False unless all of the datagram is a well-formed packet. It borrows the bytes. One thread. */
 bool packet_read(enum dialect dialect, const uint8_t *bytes, size_t size, struct packet *packet);
 
 /* No packet is valid in both dialects, and its first byte tells which to try. */
@@ -38,9 +38,14 @@ static inline bool packet_has_messages(const struct packet *packet)
     return packet->end_seq > packet->seq;
 }
 
+static inline size_t record_message_size(const uint8_t *record, enum dialect dialect)
+{
+    return dialect == DIALECT_MOLD ? load_be16(record) : load_le16(record);
+}
+
 static inline size_t packet_message_size(const struct packet *packet, const uint8_t *record)
 {
-    return packet->dialect == DIALECT_MOLD ? load_be16(record) : load_le16(record);
+    return record_message_size(record, packet->dialect);
 }
 
 /* The copy and its records are one allocation, for free(). */

@@ -13,7 +13,7 @@ enum {
 
     LEAP_MESSAGES = 500 * 1000,
     WILD_LEAP_MESSAGES = 100 * 1000 * 1000, /* only time bears out one as large as this */
-    LEAP_REPEAT_NS = 500 * NS_PER_MS, /* a copy that comes sooner is no second packet */
+    LEAP_REPEAT_NS = 500 * NS_PER_MS,       /* a copy that comes sooner is no second packet */
 };
 
 static struct receiver *receiver_of(const struct sequencer *sequencer)
@@ -23,7 +23,9 @@ static struct receiver *receiver_of(const struct sequencer *sequencer)
 
 static void count(const struct sequencer *sequencer, int counter, uint64_t amount)
 {
-    receiver_count(receiver_of(sequencer), counter, amount);
+    if (amount > 0) {
+        receiver_count(receiver_of(sequencer), counter, amount);
+    }
 }
 
 void sequencer_init(struct sequencer *sequencer, struct receiver *receiver)
@@ -179,7 +181,8 @@ static void take_from_line(struct sequencer *sequencer, const struct packet *pac
 
 static bool follows_leap(const struct packet *leap, const struct packet *packet)
 {
-    return leap != NULL && packet->end_seq >= leap->end_seq && packet->seq <= leap->end_seq + 10 * LEAP_MESSAGES;
+    return leap != NULL && packet->end_seq >= leap->end_seq &&
+           packet->seq <= leap->end_seq + 10 * LEAP_MESSAGES;
 }
 
 static bool bears_out_leap(const struct sequencer *sequencer, const struct packet *packet, int64_t now_ns)

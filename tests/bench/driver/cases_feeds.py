@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from cases_running import _simulated_day
+from cases_running import simulated_day
 from dfh_set import CHANNEL, DfhSet
 from flows import MESSAGE_SIZE
 from model import Comparison, Sample, Target, Variant, on_new_stage
@@ -22,7 +22,7 @@ BISECTIONS = 5
 MAX_TRIALS = 8
 PACKET_OVERHEAD = 1500  # more than the kernel charges a receive buffer beyond a packet's messages
 DRAIN_POLL_S = 0.0005
-CAPTURE_MESSAGES = 800_000  # for each of --rings
+CAPTURE_MESSAGES = 2_100_000  # about a ring, so for each of --rings
 GAP = 100_000
 
 
@@ -151,7 +151,7 @@ def _capture(stage: Stage) -> tuple[Path, int]:
     path = stage.settings.scratch / f"day-{count}.pcap"
     if not path.exists():
         draft = stage.folder / path.name
-        with _simulated_day(stage, count).open("rb") as day:
+        with simulated_day(stage, count).open("rb") as day:
             maker = stage.settings.build / "bench" / "capture_maker"
             stage.start(maker, f"--file={draft}", stdin=day).expect("saved")
         draft.rename(path)

@@ -22,7 +22,7 @@ IDLE_S = 3
 DAY_SHARE = 0.6  # of --rings' messages
 
 
-def _simulated_day(stage: Stage, count: int) -> Path:
+def simulated_day(stage: Stage, count: int) -> Path:
     path = stage.settings.scratch / f"day-{count}.itch"
     if not path.exists():
         draft = stage.folder / path.name
@@ -52,7 +52,7 @@ def _kill_and_await_successor(stage: Stage, dfh: DfhSet, role: str) -> int:
 def recovery(role: str, stage: Stage) -> Sample:
     """The customer's longest silence, from the kill until a message newer than the successor has reached both
     the customer and the disk."""
-    day = _simulated_day(stage, RECOVERY_COUNT)
+    day = simulated_day(stage, RECOVERY_COUNT)
     dfh = DfhSet(stage, {"schema": "itch50", "source": f"file:{day}", "rate": RECOVERY_RATE}, customers=1)
     follower = stage.program("follower", port=dfh.ports[0], file=day, count=RECOVERY_COUNT)
     stage.wait_until("the feed to flow",
@@ -115,7 +115,7 @@ def stalled_agent_memory(stage: Stage) -> Sample:
 
 def stored_day(stage: Stage, compact: bool, customers: int = 0) -> tuple[DfhSet, Path, int]:
     count = ring_messages(stage, DAY_SHARE)
-    day = _simulated_day(stage, count)
+    day = simulated_day(stage, count)
     dfh = DfhSet(stage, {"schema": "itch50", "source": f"file:{day}", "compact": "on" if compact else "off"},
                  customers)
     dfh.await_stored(count)
