@@ -25,7 +25,7 @@ int main(int argc, char **argv)
         {"customer", "add, set, remove or list customers", command_customer},
         {"sub", "print a channel's messages, past or live", command_sub},
         {"tail", "watch a channel read-only", run_monitor},
-        {"sim", "write a simulated ITCH day", command_sim},
+        {"sim", "write a simulated ITCH day, or serve one as an exchange", command_sim},
         {0},
     };
     return command_dispatch("dfh", commands, argc, argv);

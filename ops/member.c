@@ -131,8 +131,8 @@ void member_stop(struct member *member)
         member->kill_ns =
             now_ns + (member->process.role == ROLE_FSS ? store_stop_patience_ns : stop_patience_ns);
         member->is_ready = false;
-        child_signal(member->child, SIGTERM);
         child_signal(member->child, SIGCONT);
+        child_signal(member->child, SIGTERM);
     } else if (now_ns >= member->kill_ns) {
         log_line("%s does not stop; killing it", process_id(&member->process).text);
         member->kill_ns = INT64_MAX;

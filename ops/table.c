@@ -10,7 +10,7 @@
 #include "common/base/text.h"
 #include "common/schema/put.h"
 
-enum { CELL_SIZE = 80, MOST_COLUMNS = 16 };
+enum { CELL_SIZE = 272 /* any HOST:PORT fits */, MOST_COLUMNS = 16 };
 
 struct cell {
     bool is_known;

@@ -88,15 +88,9 @@ static void apply_config(void)
 
 static void reload(void)
 {
-    struct error error;
-    struct config *config = config_load(sm.daemon->config->path.text, &error);
-    if (config == NULL) {
-        daemon_fail(sm.daemon, &error);
-        return;
+    if (daemon_reload_config(sm.daemon)) {
+        apply_config();
     }
-    config_free(sm.daemon->config);
-    sm.daemon->config = config;
-    apply_config();
 }
 
 static void admit(struct call *call, const struct channel *channel)

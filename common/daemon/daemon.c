@@ -34,6 +34,19 @@ void daemon_fail(struct daemon *daemon, const struct error *why)
     daemon_exit(daemon, EXIT_FAILED);
 }
 
+bool daemon_reload_config(struct daemon *daemon)
+{
+    struct error error;
+    struct config *config = config_load(daemon->config->path.text, &error);
+    if (config == NULL) {
+        daemon_fail(daemon, &error);
+        return false;
+    }
+    config_free(daemon->config);
+    daemon->config = config;
+    return true;
+}
+
 /* In a folder such as /dev/shm anyone could have made run_dir first, and could then swap what is in it. */
 static bool prepare_run_dir(const struct site *site, struct error *error)
 {

@@ -49,6 +49,9 @@ int daemon_run(const struct daemon_parts *parts, struct config *config, const ch
 void daemon_set_ready(struct daemon *daemon);
 void daemon_set_failed(struct daemon *daemon, const struct error *why);
 
+/* Replaces daemon->config with what its file now says. If it cannot, the daemon fails. */
+bool daemon_reload_config(struct daemon *daemon);
+
 /* Calls `open` once the channel's ring is in place, and again until it succeeds. */
 void daemon_await_channel(struct daemon *daemon, const char *channel, bool (*open)(struct error *error));
 
