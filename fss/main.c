@@ -8,6 +8,7 @@
 #include "fss/counters.h"
 #include "fss/disk.h"
 #include "fss/follower.h"
+#include "fss/refiller.h"
 
 enum { TICKS_PER_SEARCH = 8, TICKS_PER_CHECKPOINT = 40 };
 
@@ -16,6 +17,7 @@ static struct {
     struct catalog *catalog;
     struct follower *followers;
     struct compactor compactor;
+    struct refiller refiller;
     int64_t wall_lead_ns;
     unsigned ticks;
     bool is_checkpointing;
@@ -83,6 +85,7 @@ static bool start(struct daemon *daemon, struct error *error)
 {
     fss.daemon = daemon;
     fss.compactor = (struct compactor){.daemon = daemon, .followers = &fss.followers};
+    fss.refiller = (struct refiller){.daemon = daemon, .followers = &fss.followers};
     fss.wall_lead_ns = age_clock_anchor(&daemon->site, clock_wall_ns() - age_clock_ns());
     disk_watch(&daemon->monitor, daemon->config);
     fss.catalog = catalog_open(layout_catalog(&daemon->site).text, error);
@@ -96,18 +99,13 @@ static bool start(struct daemon *daemon, struct error *error)
 
 static void reload(void)
 {
-    struct error error;
-    struct config *config = config_load(fss.daemon->config->path.text, &error);
-    if (config == NULL) {
-        daemon_fail(fss.daemon, &error);
+    if (!daemon_reload_config(fss.daemon)) {
         return;
     }
-    config_free(fss.daemon->config);
-    fss.daemon->config = config;
     for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
         follower_configure(follower);
     }
-    disk_watch(&fss.daemon->monitor, config);
+    disk_watch(&fss.daemon->monitor, fss.daemon->config);
     daemon_set_ready(fss.daemon);
 }
 
@@ -149,6 +147,7 @@ static void tick(void)
     for (struct follower *follower = fss.followers; follower != NULL; follower = follower->next) {
         follower_tick(follower);
     }
+    refiller_tick(&fss.refiller);
     compactor_tick(&fss.compactor);
     disk_watch(&fss.daemon->monitor, fss.daemon->config);
     /* A store that could not be opened may be mended, and nobody would ask again. */

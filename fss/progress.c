@@ -27,8 +27,7 @@ void progress_note(struct progress *progress, const struct block *block, uint64_
         state->acknowledged = (struct position){0, 0};
     }
     state->is_sealed = false;
-    state->ends_in_loss = block->kind == BLOCK_HOLE && block->size == sizeof LOSS_REASON &&
-                          memcmp(block_payload(block), LOSS_REASON, sizeof LOSS_REASON) == 0;
+    state->ends_in_loss = block_is_loss(block);
     state->tail = tail_after(block);
     state->segment_seq = segment_seq;
     state->last_offset = offset;

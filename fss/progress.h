@@ -2,7 +2,7 @@
  * both go through here, so a rebuilt index is the one that storing would have written. */
 #pragma once
 
-#include "common/channel/block.h"
+#include "common/channel/segment_loss.h"
 
 struct store_state {
     struct tail tail;
@@ -16,8 +16,6 @@ struct store_state {
     uint32_t is_sealed;    /* the last segment takes no more */
     uint32_t ends_in_loss; /* the last block is a hole of the store's own */
 };
-
-#define LOSS_REASON "missing from the store"
 
 #define STATE_OF_EMPTY_STORE ((struct store_state){.tail = TAIL_OF_NEW_CHANNEL})
 

@@ -137,6 +137,7 @@ static bool read_and_trim(struct recovery *recovery, struct error *error)
 static void remove_drafts(const struct store *store)
 {
     unlink(store_draft_path(store).text);
+    unlink(store_refill_path(store).text);
     glob_t drafts;
     if (glob(path_format("%s.??????", expiry_path(store->folder.text).text).text, 0, NULL, &drafts) == 0) {
         for (size_t i = 0; i < drafts.gl_pathc; i++) {

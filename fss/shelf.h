@@ -8,6 +8,7 @@ enum segment_form {
     FORM_PLAIN,
     FORM_COMPACTED,
     FORM_DAMAGED, /* plain, and to be left so */
+    FORM_LOSS,    /* in either form, and waiting to be refilled */
 };
 
 /* Times are those of age_clock.h. */
@@ -17,6 +18,8 @@ struct shelved {
     int64_t opened_ns;
     int64_t written_ns;
     enum segment_form form;
+    bool is_examined;  /* for a loss */
+    int64_t refill_ns; /* when that may be tried next */
 };
 
 struct shelf {

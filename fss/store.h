@@ -32,10 +32,15 @@ bool store_sweep(const char *folder, const struct expiry *expiry, struct positio
 /* Deletes the segments that start before `horizon`. */
 bool store_delete_segments(const char *folder, struct position horizon, struct error *error);
 
-/* Where a segment's compacted form is written. */
+/* Where a segment's compacted form is written, and its refilled one. */
 static inline struct path store_draft_path(const struct store *store)
 {
     return path_format("%s/compacting", store->folder.text);
+}
+
+static inline struct path store_refill_path(const struct store *store)
+{
+    return path_format("%s/refilling", store->folder.text);
 }
 
 /* All but may_have_lost. */

@@ -1,7 +1,9 @@
 /* The source receiver: hides one source's transport and recovery, and is its channel's only writer. */
 #include "common/base/memory.h"
+#include "common/channel/segment_loss.h"
 #include "common/config/layout.h"
 #include "slr/receiver.h"
+#include "slr/refill.h"
 
 static struct receiver receiver;
 static const struct source *source; /* NULL until the ring is open */
@@ -62,6 +64,9 @@ int main(int argc, char **argv)
         .start = start,
         .tick = tick,
     };
+    if (argc == 2 + REFILL_OPERANDS && strcmp(argv[1], REFILL_OPTION) == 0) {
+        return refill_main(argv + 2);
+    }
     int exit_code = daemon_main(&parts, argc, argv);
     if (receiver.writer.is_cut_off) {
         log_line("its ring has been deleted or retired; it starts again on the next");

@@ -15,13 +15,13 @@ void assembler_init(struct assembler *assembler, struct receiver *receiver)
     assembler->next_seq = writer_next_seq(writer);
     assembler->resume_offset = mark_offset(writer->tail.mark);
     if (assembler->next_seq > 1) {
-        assembler->fingerprints.by_seq[1] = writer->tail.mark & ((1U << FINGERPRINT_BITS) - 1);
+        assembler->fingerprints.by_seq[1] = mark_fingerprint(writer->tail.mark);
     }
 }
 
 uint64_t assembler_mark(const struct assembler *assembler)
 {
-    return assembler->resume_offset << FINGERPRINT_BITS | assembler->fingerprints.by_seq[1];
+    return mark_of(assembler->resume_offset, assembler->fingerprints.by_seq[1]);
 }
 
 void assembler_flush(struct assembler *assembler)

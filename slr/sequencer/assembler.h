@@ -28,6 +28,16 @@ bool assembler_make_room(struct assembler *assembler);
 /* A block's mark holds resume_offset and the fingerprint of its session's first message. */
 uint64_t assembler_mark(const struct assembler *assembler);
 
+static inline uint64_t mark_of(uint64_t offset, uint32_t fingerprint)
+{
+    return offset << FINGERPRINT_BITS | fingerprint;
+}
+
+static inline uint32_t mark_fingerprint(uint64_t mark)
+{
+    return mark & ((1U << FINGERPRINT_BITS) - 1);
+}
+
 static inline uint64_t mark_offset(uint64_t mark)
 {
     return mark >> FINGERPRINT_BITS;

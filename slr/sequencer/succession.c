@@ -170,7 +170,7 @@ static bool take_over(struct succession *succession, int64_t now_ns)
     if (!sequencer_is_settled(sequencer) || !assembler_make_room(&sequencer->assembler)) {
         return false;
     }
-    uint64_t old_mark = first->offset << FINGERPRINT_BITS | sequencer->assembler.fingerprints.by_seq[1];
+    uint64_t old_mark = mark_of(first->offset, sequencer->assembler.fingerprints.by_seq[1]);
     if (!receiver_start_upstream(succession->receiver, &first->upstream, first->taken_ns, old_mark,
                                  note_of_end(succession, first), &error)) {
         receiver_raise(succession->receiver, "no_session", &error);

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import socket
 
@@ -226,21 +227,55 @@ def test_iextp_recovers_a_gap_and_starts_a_session_when_the_count_does(site, sta
     assert_same(site.sub("--session", "42-2", "--no-follow"), second)
 
 
-def test_a_stopped_store_does_not_hold_the_feed_back(site, start):
-    messages = numbered(4000, sizes=(200, 200))
-    line = start(ring_size="256K")
+def overrun_the_store(site, line, messages):
     site.signal("fss", signal.SIGSTOP)
-
-    for at in range(0, 4000, 200):
+    for at in range(0, len(messages), 200):
         line.send(*packed(messages[at:at + 200], first=at + 1))
         site.await_channel(last_seq=at + 200)
     site.await_alarm("a whole ring behind")
+
+
+def test_a_stopped_store_does_not_hold_the_feed_back(site, start):
+    messages = numbered(4000, sizes=(200, 200))
+    overrun_the_store(site, start(ring_size="256K"), messages)
     site.signal("fss", signal.SIGCONT)
 
     site.await_stored(4000)
     ((first, last),) = holes(site)
     assert first == 1
     assert_same(site.sub("--from", last + 1, "--no-follow"), messages[last:])
+
+
+@pytest.mark.parametrize("served", [4000, 1000])
+def test_what_the_store_lost_is_fetched_again_as_far_as_a_server_has_it(site, start, served):
+    messages = numbered(4000, sizes=(200, 200))
+    server = site.closing(RequestServer({"DAY1": messages[:served]}))
+    overrun_the_store(site, start(ring_size="256K", rerequest=server.address), messages)
+    site.signal("fss", signal.SIGCONT)
+
+    site.await_counters("fss", "fss", segments_refilled=1)
+    assert bool(site.status()["alarms"]) == (served < 4000)
+    site.stop()
+    shutil.rmtree(site.state_dir / "catalog")
+    site.start()
+
+    assert_same(site.sub("--from", 500, "--to", served), messages[499:served])
+    assert served == 4000 or holes(site)[0][0] == served + 1
+
+
+def test_an_ended_session_is_not_refilled_from_a_server_that_has_another(site, start):
+    messages = numbered(4000, sizes=(200, 200))
+    server = site.closing(RequestServer({"DAY1": numbered(4000, first=5001)}))
+    line = start(ring_size="256K", rerequest=server.address)
+    line.send(*packed(messages[:5]))
+    site.await_stored(5)
+    overrun_the_store(site, line, messages)
+    line.send(mold_end(4001))
+    site.await_channel(state="ended")
+    site.signal("fss", signal.SIGCONT)
+
+    site.await_log("no re-request server shows that it still has session DAY1")
+    assert holes(site)[0][0] == 6
 
 
 def test_the_kernel_s_drops_are_counted(site, start):

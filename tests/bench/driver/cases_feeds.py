@@ -37,9 +37,9 @@ ReceiverStart = Callable[[Stage, int, int], Receiver]
 
 
 def _missing(dfh: DfhSet) -> int:
-    """Messages declared as holes."""
-    receiver, = (process for process in dfh.status()["processes"] if process["role"] == "slr")
-    return int(receiver["counters"]["missing"])
+    """Messages declared as holes, by the receiver or by a store that fell a ring behind."""
+    return sum(process["counters"].get(name, 0)
+               for process in dfh.status()["processes"] for name in ("missing", "messages_lost"))
 
 
 def _consumer(stage: Stage, dfh: DfhSet, count: int) -> Child:

@@ -100,7 +100,7 @@ static void a_key_without_effect_is_refused(void **state)
     fixture_refuses(FILE_CHANNEL "speed = 1\nrate = 1", "keep one of the two");
     fixture_refuses("[channel c]\nschema = bytes\nsource = file:x\nspeed = 1", "carry no time");
     fixture_refuses(FILE_CHANNEL "user = me", "user has no effect");
-    fixture_refuses(FILE_CHANNEL "stale_after = 1s", "stale_after has no effect");
+    fixture_refuses(FILE_CHANNEL "spin = 1ms", "spin has no effect");
     fixture_refuses(APP_CHANNEL OPEN_CUSTOMER "user = me", "auth = none");
 }
 
