@@ -89,7 +89,7 @@ static int64_t scout(struct requester *requester, const struct gap *first, int64
 int64_t requester_ask(struct requester *requester, struct gaps *gaps, uint64_t passed_seq, bool only_first,
                       int64_t now_ns)
 {
-    if (requester->server_count == 0) {
+    if (requester->server_count == 0 || TAILQ_EMPTY(gaps)) {
         return NEVER_NS;
     }
     int64_t next_ns = NEVER_NS;
