@@ -95,7 +95,7 @@ class Processes:
         self.surroundings = nullcontext  # what each is started inside
         self.environment = {name: value for name, value in os.environ.items() if name != "DFH_CONFIG"}
         for name, options in SANITIZER_OPTIONS.items():
-            self.environment[name] = f"{options}:log_path={log_folder}/sanitizer"
+            self.environment[name] = f"{options}:log_path='{log_folder}/sanitizer'"
         self._groups = set()
         self._numbers = itertools.count()
         log_folder.mkdir(parents=True)
