@@ -10,6 +10,7 @@
 #include "common/config/layout.h"
 #include "fss/age_clock.h"
 #include "fss/counters.h"
+#include "fss/disk.h"
 
 enum { LARGEST_BACKLOG = 8 * 1024 * 1024, PAUSE_AFTER_FAILURE_NS = 250 * NS_PER_MS };
 
@@ -43,6 +44,7 @@ static void report_pass(struct follower *follower)
     if (appender->outcome == PASS_DONE) {
         alarm_clear(monitor, "store_failing", channel_of(follower));
     } else {
+        disk_watch(monitor, follower->daemon->config);
         alarm_raise(monitor, "store_failing", channel_of(follower), "%s", appender->problem.text);
     }
 }
@@ -195,6 +197,11 @@ static uint64_t plan(struct follower *follower, uint64_t head_pos)
 static void advance(struct follower *follower)
 {
     while (!follower->is_busy && !follower->is_pausing && follower->ring.header != NULL) {
+        /* Only now, since a retired ring that cannot be stored would keep the channel from starting again. */
+        if (follower->is_stopping && !ring_has_writer(&follower->ring) &&
+            is_all_synced(follower, ring_head(&follower->ring))) {
+            readers_retire(&follower->readers, follower->ring_folder.text);
+        }
         if (readers_are_retired(&follower->readers)) {
             drain_retired_ring(follower);
             continue;
@@ -320,10 +327,6 @@ void follower_stop(struct follower *follower, void (*on_stopped)(void))
     follower->on_stopped = on_stopped;
     if (follower->ring.header != NULL) {
         follower->due_pos = ring_head(&follower->ring);
-        /* A retired ring that cannot be stored would keep the channel from starting again. */
-        if (!ring_has_writer(&follower->ring) && !follower->is_failing) {
-            readers_retire(&follower->readers, follower->ring_folder.text);
-        }
     }
     advance(follower);
 }

@@ -23,6 +23,7 @@ static void finish_sweep(void *context)
     struct retention *retention = &follower->retention;
     struct monitor *monitor = &follower->daemon->monitor;
     retention->is_sweeping = false;
+    retention->has_reserve = false;
     retention->has_stale_entries = retention->is_swept;
     if (retention->is_swept) {
         alarm_clear(monitor, "retention_failing", follower->store.channel);
@@ -67,6 +68,13 @@ void retention_tend(struct follower *follower)
             !catalog_forget(store->catalog, store->channel, retention->expiry.tail.next);
     }
     expire(follower);
+    if (follower->ring.header != NULL) {
+        shared_position_set(&follower->readers.region->expired, store->expiry.tail.next);
+    }
+    bool may_expire = follower->config.retain_ns != 0 || follower->config.retain_size != 0;
+    if (may_expire && !retention->has_reserve && follower->shelf.count > 0) {
+        retention->has_reserve = store_make_reserve(store->folder.text);
+    }
     if (retention->needs_sweep) {
         retention->needs_sweep = false;
         retention->is_sweeping = true;

@@ -12,6 +12,7 @@ struct retention {
     bool needs_sweep; /* the store's expiry is ahead of the disk */
     bool is_sweeping;
     bool has_stale_entries;
+    bool has_reserve;
 
     /* The worker thread's while is_sweeping. */
     struct expiry expiry;

@@ -18,8 +18,12 @@ struct shelved {
     int64_t opened_ns;
     int64_t written_ns;
     enum segment_form form;
-    bool is_examined;  /* for a loss */
-    int64_t refill_ns; /* when that may be tried next */
+    struct {
+        bool is_examined; /* for a loss */
+        int64_t due_ns;
+        int64_t pause_ns;
+        uint64_t partial_size; /* of the last try, if that fell short */
+    } refill;
 };
 
 struct shelf {

@@ -2,6 +2,7 @@
 #include "fss/store.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -124,6 +125,19 @@ bool store_delete_segments(const char *folder, struct position horizon, struct e
     return deleted;
 }
 
+static struct path reserve_path(const char *folder)
+{
+    return path_format("%s/reserve", folder);
+}
+
+bool store_make_reserve(const char *folder)
+{
+    int fd = open(reserve_path(folder).text, O_WRONLY | O_CREAT | O_CLOEXEC, FILE_MODE);
+    bool is_made = fd >= 0 && posix_fallocate(fd, 0, 2 * sizeof(struct expiry)) == 0;
+    file_close(&fd);
+    return is_made;
+}
+
 bool store_sweep(const char *folder, const struct expiry *expiry, struct position last_segment,
                  struct error *error)
 {
@@ -131,6 +145,7 @@ bool store_sweep(const char *folder, const struct expiry *expiry, struct positio
     bool recorded = expiry_write(folder, expiry, error);
     if (!recorded && errno == ENOSPC) {
         /* The segments must make room for their record. The last one stays, to say where the channel is. */
+        unlink(reserve_path(folder).text);
         recorded = store_delete_segments(folder, expiry_covers(expiry, last_segment) ? last_segment : horizon,
                                          error) &&
                    expiry_write(folder, expiry, error);

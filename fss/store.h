@@ -25,6 +25,9 @@ struct control_message store_locate(const struct store *store, const struct repl
 /* From now on answers that all has expired that lies before the segment at `kept`, or before the tail. */
 void store_expire(struct store *store, struct position kept);
 
+/* Sets room aside in which store_sweep() can record an expiry on a full disk. */
+bool store_make_reserve(const char *folder);
+
 /* Records an expiry and deletes its segments. It blocks, and may run on any thread. */
 bool store_sweep(const char *folder, const struct expiry *expiry, struct position last_segment,
                  struct error *error);

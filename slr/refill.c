@@ -7,15 +7,19 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+#include <xxhash.h>
 
+#include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/channel/segment.h"
 #include "common/channel/segment_loss.h"
+#include "common/config/config.h"
 #include "slr/line.h"
-#include "slr/sequencer/assembler.h"
+#include "slr/sequencer/packet.h"
+#include "slr/witness.h"
 
-enum { ASKED_MESSAGES = 512, PATIENCE_MS = 200, TRIES_PER_SERVER = 8 };
+enum { ASKED_MESSAGES = 512, FIRST_PATIENCE_MS = 10, LAST_PATIENCE_MS = 1280 };
 
 static struct {
     const struct channel_config *config;
@@ -23,7 +27,6 @@ static struct {
     union endpoint servers[ADDRESS_LIST_LIMIT];
     struct line lines[ADDRESS_LIST_LIMIT];
     size_t server; /* the last that answered */
-    bool is_trusted;
     uint64_t room;
     uint64_t offset; /* in the draft */
     uint64_t fetched_count;
@@ -40,12 +43,12 @@ static enum dialect dialect(void)
     return refill.session.source == SOURCE_MOLD ? DIALECT_MOLD : DIALECT_IEXTP;
 }
 
-static bool await_answer(uint64_t seq, struct packet *packet)
+static bool await_answer(uint64_t seq, int patience_ms, struct packet *packet)
 {
     const struct line *line = &refill.lines[refill.server];
-    int64_t deadline_ns = clock_monotonic_ns() + PATIENCE_MS * NS_PER_MS;
+    int64_t deadline_ns = clock_monotonic_ns() + patience_ms * NS_PER_MS;
     while (clock_monotonic_ns() < deadline_ns &&
-           poll(&(struct pollfd){line->socket, POLLIN, 0}, 1, PATIENCE_MS) > 0) {
+           poll(&(struct pollfd){line->socket, POLLIN, 0}, 1, patience_ms) > 0) {
         struct arrival arrivals[LINE_BATCH];
         size_t count = line_receive(line, arrivals);
         for (size_t i = 0; i < count; i++) {
@@ -65,31 +68,34 @@ static bool fetch(uint64_t seq, uint64_t end_seq, struct packet *packet)
     uint8_t request[REQUEST_CAPACITY];
     size_t size = packet_write_request(dialect(), &refill.session.origin.upstream, seq,
                                        MIN(end_seq, seq + ASKED_MESSAGES), request);
-    for (size_t tries = 0; tries < TRIES_PER_SERVER * udp->servers.count; tries++) {
-        const union endpoint *to = &refill.servers[refill.server];
-        clock_sleep_ns(NS_PER_S / (int64_t)udp->request_rate);
-        sendto(refill.lines[refill.server].socket, request, size, 0, &to->any, endpoint_size(to));
-        if (await_answer(seq, packet)) {
-            return true;
+    for (int patience_ms = FIRST_PATIENCE_MS; patience_ms <= LAST_PATIENCE_MS; patience_ms *= 2) {
+        for (size_t tries = 0; tries < udp->servers.count; tries++) {
+            const union endpoint *to = &refill.servers[refill.server];
+            clock_sleep_ns(NS_PER_S / (int64_t)udp->request_rate);
+            sendto(refill.lines[refill.server].socket, request, size, 0, &to->any, endpoint_size(to));
+            if (await_answer(seq, patience_ms, packet)) {
+                return true;
+            }
+            refill.server = (refill.server + 1) % udp->servers.count;
         }
-        refill.server = (refill.server + 1) % udp->servers.count;
     }
     return error_set(&refill.problem, "no re-request server sends number %ju of session %s", (uintmax_t)seq,
                      refill.session.name);
 }
 
-/* Some servers answer for whatever session they have now, so an old one must be known by its first message.
- */
-static bool trusts_servers(uint64_t mark)
+/* A server may have gone on to another session under the same name, or answer for whichever it has now. */
+static bool servers_have_session(const struct witness *witness)
 {
-    struct packet first;
-    if (!refill.is_trusted && mark_fingerprint(mark) != 0 && fetch(1, 2, &first)) {
-        refill.is_trusted =
-            fingerprint_of(first.records + RECORD_LENGTH_SIZE, packet_message_size(&first, first.records)) ==
-            mark_fingerprint(mark);
+    struct packet packet;
+    if (!fetch(witness->seq, witness->seq + 1, &packet)) {
+        return false;
     }
-    return refill.is_trusted ||
-           error_set(&refill.problem, "no re-request server shows that it still has session %s",
+    const uint8_t *record = packet.records;
+    for (uint64_t seq = packet.seq; seq < witness->seq; seq++) {
+        record += RECORD_LENGTH_SIZE + packet_message_size(&packet, record);
+    }
+    return XXH3_64bits(record + RECORD_LENGTH_SIZE, packet_message_size(&packet, record)) == witness->hash ||
+           error_set(&refill.problem, "the re-request server has other messages than session %s",
                      refill.session.name);
 }
 
@@ -171,8 +177,7 @@ static bool fill_hole(const struct block *hole)
                             .mark = hole->mark};
     bool is_written = true;
     struct packet packet;
-    while (is_written && block_end(block).seq < end_seq && trusts_servers(hole->mark) &&
-           fetch(block_end(block).seq, end_seq, &packet)) {
+    while (is_written && block_end(block).seq < end_seq && fetch(block_end(block).seq, end_seq, &packet)) {
         is_written = add_messages(&packet, end_seq);
     }
     if (!is_written || !finish_messages()) {
@@ -199,6 +204,19 @@ static bool open_lines(void)
     return are_open;
 }
 
+static bool copy_heading(struct segment_scan *scan, int fd, struct position start)
+{
+    segment_scan_init(scan, fd, start.session, 0, UINT64_MAX);
+    const struct block *heading = segment_scan_next(scan);
+    if (heading == NULL || heading->kind != BLOCK_START) {
+        return error_set(&refill.problem, "it is damaged");
+    }
+    memcpy(&refill.session, block_payload(heading), sizeof refill.session);
+    return (refill.session.source == refill.config->source ||
+            error_set(&refill.problem, "it is from another kind of source")) &&
+           write_bytes(&SEGMENT_PREAMBLE, sizeof(struct segment_preamble)) && copy_block(heading);
+}
+
 static bool rewrite(const char *path)
 {
     static struct segment_scan scan;
@@ -207,20 +225,18 @@ static bool rewrite(const char *path)
     if (fd < 0 || !segment_parse_name(basename(path), &start)) {
         return error_set(&refill.problem, "cannot open it: %m");
     }
-    segment_scan_init(&scan, fd, start.session, 0, UINT64_MAX);
-    bool is_written = write_bytes(&SEGMENT_PREAMBLE, sizeof(struct segment_preamble));
+    struct path folder = path_format("%.*s", (int)(basename(path) - path), path);
+    struct witness witness;
+    bool is_written = copy_heading(&scan, fd, start) &&
+                      witness_find(folder.text, start, &witness, &refill.problem) &&
+                      servers_have_session(&witness);
     for (const struct block *block; is_written && (block = segment_scan_next(&scan)) != NULL;) {
-        if (block->kind == BLOCK_START) {
-            memcpy(&refill.session, block_payload(block), sizeof refill.session);
-        }
-        is_written = block_is_loss(block) && refill.session.source == refill.config->source
-                         ? fill_hole(block)
-                         : copy_block(block);
+        is_written = block_is_loss(block) ? fill_hole(block) : copy_block(block);
     }
     bool is_read = scan.reader.failure == 0 || error_set(&refill.problem, "cannot read it");
     segment_scan_fini(&scan);
     close(fd);
-    return is_written && is_read &&
+    return is_written && is_read && servers_have_session(&witness) &&
            (fdatasync(STDIN_FILENO) == 0 || error_set(&refill.problem, "cannot sync: %m"));
 }
 
@@ -229,7 +245,6 @@ int refill_main(char *const operands[static REFILL_OPERANDS])
     const char *path = operands[2];
     log_open("refill");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    refill.is_trusted = strcmp(operands[4], "open") == 0;
     refill.problem = (struct error){"the channel no longer has that source"};
     struct config *config = config_load(operands[0], &refill.problem);
     refill.config = config != NULL ? config_channel(config, operands[1]) : NULL;

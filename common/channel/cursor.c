@@ -85,6 +85,7 @@ static bool follow_new_ring(struct cursor *cursor)
 {
     const struct ring *ring = &cursor->attachment->ring;
     cursor->generation = cursor->attachment->generation;
+    cursor->expired = (struct position){0, 0};
     start_seeking(cursor);
     struct tail tail = ring_tail(ring);
     struct session session;
@@ -109,7 +110,8 @@ static bool enter_ring(struct cursor *cursor)
     if (history_is_in_use(&cursor->history) && position_is_before(*at, ring_oldest(ring, RING_ZONES / 2))) {
         return false;
     }
-    if (at->session == 0 || !ring_seek(ring, *at, &cursor->read_pos)) {
+    bool has_expired = at->seq > 0 && position_is_before(*at, cursor->expired);
+    if (at->session == 0 || has_expired || !ring_seek(ring, *at, &cursor->read_pos)) {
         return false;
     }
     history_leave(&cursor->history, cursor->attachment);
@@ -304,6 +306,9 @@ struct cursor *cursor_open(struct attachment *attachment, const char *session, u
     cursor->start_seq = from_seq < SEQ_LIMIT ? from_seq : SEQ_LIMIT;
     text_copy(cursor->wanted.session_name, sizeof cursor->wanted.session_name,
               session != NULL ? session : "");
+    if (attachment->readers.region != NULL) {
+        cursor->expired = shared_position_get(&attachment->readers.region->expired);
+    }
     history_init(&cursor->history);
     attachment_add_place(attachment, &cursor->place);
     /* With `overflow = wait`, what is published from here on waits for this cursor. */

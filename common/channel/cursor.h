@@ -36,9 +36,10 @@ struct cursor {
     struct attachment *attachment;
     uint8_t *buffer;
     struct history history;
-    uint64_t start_seq;     /* where to enter the first session */
-    struct session session; /* ordinal 0 before CURSOR_SESSION */
-    bool is_stale;          /* as its reader was last told */
+    uint64_t start_seq;      /* where to enter the first session */
+    struct position expired; /* when it was opened, so that expiry costs a live consumer nothing */
+    struct session session;  /* ordinal 0 before CURSOR_SESSION */
+    bool is_stale;           /* as its reader was last told */
     struct error problem;
 };
 

@@ -26,8 +26,7 @@ bool readers_create(const char *folder, struct identity ring, struct position sy
         .slots_used = STORE_SLOT + 1,
         .store_wake_pos = NO_POS,
         .awaited_pos = NO_POS,
-        .synced_session = synced.session,
-        .synced_seq = synced.seq,
+        .synced = {synced.session, synced.seq},
     };
     struct path path = readers_path(folder);
     int fd = region_draft(path.text, sizeof region, &region, sizeof region, error);
@@ -142,27 +141,36 @@ void readers_advance(const struct readers *readers, uint32_t slot, uint64_t pos)
     }
 }
 
+void shared_position_set(struct shared_position *shared, struct position position)
+{
+    /* In this order no reader pairs one session with another's number. */
+    if (atomic_load(&shared->session) != position.session) {
+        atomic_store(&shared->seq, 0);
+        atomic_store(&shared->session, position.session);
+    }
+    atomic_store(&shared->seq, position.seq);
+}
+
+struct position shared_position_get(const struct shared_position *shared)
+{
+    struct position position;
+    do {
+        position.session = atomic_load(&shared->session);
+        position.seq = atomic_load(&shared->seq);
+    } while (position.session != atomic_load(&shared->session));
+    return position;
+}
+
 void readers_set_synced(const struct readers *readers, uint64_t pos, struct position position)
 {
-    struct readers_region *region = readers->region;
-    /* In this order no reader pairs one session with another's number. */
-    if (atomic_load(&region->synced_session) != position.session) {
-        atomic_store(&region->synced_seq, 0);
-        atomic_store(&region->synced_session, position.session);
-    }
-    atomic_store(&region->synced_seq, position.seq);
-    atomic_store(&region->synced_pos, pos);
+    shared_position_set(&readers->region->synced, position);
+    atomic_store(&readers->region->synced_pos, pos);
     report_progress(readers);
 }
 
 struct position readers_synced(const struct readers *readers)
 {
-    struct position position;
-    do {
-        position.session = atomic_load(&readers->region->synced_session);
-        position.seq = atomic_load(&readers->region->synced_seq);
-    } while (position.session != atomic_load(&readers->region->synced_session));
-    return position;
+    return shared_position_get(&readers->region->synced);
 }
 
 bool doorbell_create(const struct readers *readers, const char *folder, uint32_t slot, struct error *error)

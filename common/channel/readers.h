@@ -16,6 +16,15 @@ struct reader_slot {
     _Atomic uint32_t generation;              /* of the doorbell */
 };
 
+/* One process writes it, and others read it whole. */
+struct shared_position {
+    _Atomic uint64_t session;
+    _Atomic uint64_t seq;
+};
+
+void shared_position_set(struct shared_position *shared, struct position position);
+struct position shared_position_get(const struct shared_position *shared);
+
 struct readers_region {
     struct identity ring;
     _Atomic int64_t sync_interval_ns; /* from sm, for fss */
@@ -33,8 +42,8 @@ struct readers_region {
     _Atomic uint32_t progress;                        /* the futex on which the writer waits */
 
     alignas(CACHE_SPAN) _Atomic uint64_t synced_pos;
-    _Atomic uint64_t synced_session;
-    _Atomic uint64_t synced_seq;
+    struct shared_position synced;
+    struct shared_position expired; /* the store keeps nothing from before it */
 
     struct reader_slot slots[READER_SLOTS];
 };

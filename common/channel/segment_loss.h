@@ -11,7 +11,7 @@ static inline bool block_is_loss(const struct block *block)
            memcmp(block_payload(block), LOSS_REASON, sizeof LOSS_REASON) == 0;
 }
 
-/* `dfh-slr --refill CONFIG CHANNEL SEGMENT ROOM open|ended` writes that segment again to its standard input,
+/* `dfh-slr --refill CONFIG CHANNEL SEGMENT ROOM` writes that segment again to its standard input,
  * with the lost messages in place of its holes. It writes at most ROOM bytes, and exits with one of these. */
 #define REFILL_OPTION "--refill"
 

@@ -15,7 +15,7 @@ void assembler_init(struct assembler *assembler, struct receiver *receiver)
     assembler->next_seq = writer_next_seq(writer);
     assembler->resume_offset = mark_offset(writer->tail.mark);
     if (assembler->next_seq > 1) {
-        assembler->fingerprints.by_seq[1] = mark_fingerprint(writer->tail.mark);
+        assembler->fingerprints.by_seq[1] = writer->tail.mark & ((1U << FINGERPRINT_BITS) - 1);
     }
 }
 

@@ -33,11 +33,6 @@ static inline uint64_t mark_of(uint64_t offset, uint32_t fingerprint)
     return offset << FINGERPRINT_BITS | fingerprint;
 }
 
-static inline uint32_t mark_fingerprint(uint64_t mark)
-{
-    return mark & ((1U << FINGERPRINT_BITS) - 1);
-}
-
 static inline uint64_t mark_offset(uint64_t mark)
 {
     return mark >> FINGERPRINT_BITS;

@@ -170,6 +170,37 @@ def test_a_set_starts_on_a_full_disk(site, limit, unstored):
     site.await_stored(len(messages))
 
 
+def test_a_stop_that_is_the_first_to_find_the_disk_full_lets_the_set_start_again(site, limit):
+    limit(site.state_dir, "16M")
+    site.channel(source="app", sync="1h")
+    site.start()
+    publisher = Publisher(site)
+    publisher.send([b"stored"])
+    publisher.call("sync")
+    fill(site.state_dir)
+    publisher.send([b"in the ring"])
+    publisher.close()
+    site.supervisor.process.terminate()
+    assert site.supervisor.wait() == 1
+
+    site.start()
+
+    assert site.sub("--from", 1, "--no-follow") == [b"stored", b"in the ring"]
+    (site.state_dir / "filler").unlink()
+    site.await_stored(2)
+
+
+def test_the_only_segment_expires_without_a_byte_to_spare(site, limit):
+    limit(site.state_dir, "16M")
+    site.channel(source=Day.write(site.folder / "day", numbered(1000)).url, retain="2s", compact="off")
+    site.start()
+    site.await_stored(1000)
+
+    fill(site.state_dir)
+
+    wait_until("the segment to go", lambda: not site.segments())
+
+
 def test_retention_frees_a_disk_that_the_store_has_filled(site, limit):
     messages = numbered(10_000, sizes=(1000, 1000))
     limit(site.state_dir, "6M")

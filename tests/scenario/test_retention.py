@@ -47,6 +47,17 @@ def test_retain_size_keeps_the_newest_part_of_an_open_session(site, relay):
     assert not alarms(site)
 
 
+def test_what_has_expired_is_gone_also_while_the_ring_holds_it(site, relay):
+    upstream = relay(retain_size="1M", compact="off", ring_size="16M")
+    earlier = site.login()
+    upstream.send(MESSAGES)
+    site.await_stored(len(MESSAGES))
+    await_size_within(site, MIB)
+
+    assert holes(site, "--from", 1, "--no-follow") == [(1, sessions(site)[0]["first_seq"] - 1, EXPIRED)]
+    earlier.expect(MESSAGES)
+
+
 def test_a_replay_that_expiry_overtakes_gets_a_hole(site):
     site.channel(source="app", retain_size="2M")
     site.start()

@@ -249,7 +249,7 @@ def test_a_stopped_store_does_not_hold_the_feed_back(site, start):
 @pytest.mark.parametrize("served", [4000, 1000])
 def test_what_the_store_lost_is_fetched_again_as_far_as_a_server_has_it(site, start, served):
     messages = numbered(4000, sizes=(200, 200))
-    server = site.closing(RequestServer({"DAY1": messages[:served]}))
+    server = site.closing(RequestServer({"DAY1": messages}, lacks=range(served + 1, 2000)))
     overrun_the_store(site, start(ring_size="256K", rerequest=server.address), messages)
     site.signal("fss", signal.SIGCONT)
 
@@ -263,19 +263,18 @@ def test_what_the_store_lost_is_fetched_again_as_far_as_a_server_has_it(site, st
     assert served == 4000 or holes(site)[0][0] == served + 1
 
 
-def test_an_ended_session_is_not_refilled_from_a_server_that_has_another(site, start):
+def test_a_loss_is_not_refilled_from_a_server_that_has_another_session_by_that_name(site, start):
     messages = numbered(4000, sizes=(200, 200))
-    server = site.closing(RequestServer({"DAY1": numbered(4000, first=5001)}))
-    line = start(ring_size="256K", rerequest=server.address)
-    line.send(*packed(messages[:5]))
-    site.await_stored(5)
-    overrun_the_store(site, line, messages)
-    line.send(mold_end(4001))
-    site.await_channel(state="ended")
+    server = site.closing(RequestServer({"DAY1": [messages[0], *numbered(3999, first=5001)]}))
+    overrun_the_store(site, start(ring_size="256K", rerequest=server.address), messages)
     site.signal("fss", signal.SIGCONT)
 
-    site.await_log("no re-request server shows that it still has session DAY1")
-    assert holes(site)[0][0] == 6
+    site.await_log("has other messages than session DAY1")
+    assert holes(site)[0][0] == 1
+
+    server.sessions["DAY1"] = messages
+    site.await_counters("fss", "fss", segments_refilled=1)
+    assert_same(site.sub("--from", 1, "--no-follow"), messages)
 
 
 def test_the_kernel_s_drops_are_counted(site, start):

@@ -65,9 +65,10 @@ class Line:
 class RequestServer:
     """Answers each request with one packet from `sessions`, a dict of lists of messages."""
 
-    def __init__(self, sessions, each=20):
+    def __init__(self, sessions, each=20, lacks=()):
         self.sessions = sessions
         self.each = each
+        self.lacks = lacks
         self.requests = []
         self.socket = socket.socket(type=socket.SOCK_DGRAM)
         self.socket.bind(("127.0.0.1", 0))
@@ -89,7 +90,8 @@ class RequestServer:
                 name, seq, count = MOLD_HEADER.unpack(request)
                 session, make = name.decode().strip(), mold
             self.requests.append((session, seq, count))
-            if messages := self.sessions.get(session, [])[seq - 1:seq - 1 + min(count, self.each)]:
+            messages = self.sessions.get(session, [])[seq - 1:seq - 1 + min(count, self.each)]
+            if messages and seq not in self.lacks:
                 self.socket.sendto(make(seq, messages, session), asker)
 
     def close(self):
