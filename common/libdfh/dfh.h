@@ -140,7 +140,21 @@ inline int dfh_publish(struct dfh_publisher *publisher, const void *message, siz
     publisher->count++;
     const uint8_t header[4] = {(uint8_t)((size + 1) >> 8), (uint8_t)(size + 1), 'S', 0};
     memcpy(frame, header, sizeof header); /* one store, whose last byte the message replaces */
-    memcpy(frame + 3, message, size);
+    __builtin_prefetch(frame + 2048, 1);  /* the ring is far larger than a core's cache */
+    if (size < 16 || size > 64) {
+        memcpy(frame + 3, message, size);
+        return 0;
+    }
+    /* Most messages are of this size, and four copies that may overlap cost less than a call. */
+    size_t last = size - 16;
+    size_t second = last < 16 ? last : 16;
+    size_t third = last < 32 ? last : 32;
+    const uint8_t *bytes = (const uint8_t *)message;
+    __asm__("" : "+r"(bytes)); /* else a caller with a smaller buffer would be warned of this branch */
+    memcpy(frame + 3, bytes, 16);
+    memcpy(frame + 3 + second, bytes + second, 16);
+    memcpy(frame + 3 + third, bytes + third, 16);
+    memcpy(frame + 3 + last, bytes + last, 16);
     return 0;
 }
 
@@ -185,6 +199,7 @@ inline enum dfh_event dfh_next(struct dfh_consumer *consumer, struct dfh_message
     const uint8_t *frame = consumer->next;
     size_t length = dfh_frame_length(frame);
     struct dfh_message next = {frame + 3, length - 1, consumer->seq, 1, consumer->recv_ns};
+    __builtin_prefetch(frame + 1024);
     consumer->next = frame + length + 2;
     consumer->seq++;
     *message = next;
