@@ -13,6 +13,9 @@
 /* Any datagram fits, and the odd size keeps the slots from competing for one set of the cache. */
 enum { SLOT_SIZE = 64 * 1024 + 1024 + 64, ANSWER_BUFFER_SIZE = 8 * 1024 * 1024 };
 
+/* Full batches that start so close together are a flood. */
+enum { FLOOD_NS = 250 * NS_PER_US };
+
 static struct {
     struct mmsghdr headers[LINE_BATCH];
     struct {
@@ -20,6 +23,8 @@ static struct {
         union endpoint from;
         alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct timespec))];
     } slots[LINE_BATCH];
+    int wishes;  /* stands for what the headers ask of the kernel */
+    size_t used; /* so many headers it has changed */
     uint8_t bytes[LINE_BATCH][SLOT_SIZE];
 } batch;
 
@@ -139,34 +144,43 @@ bool line_open_for_answers(struct line *line, const union endpoint *server, stru
     return true;
 }
 
-static void ready_header(size_t i)
+/* The kernel takes time over each sender and stamp that it is asked for. In a flood, one stamp does for a
+ * batch. */
+static void ready_header(const struct line *line, size_t i)
 {
+    bool wants_stamp = i == 0 || !line->is_flooded;
     batch.slots[i].vector = (struct iovec){batch.bytes[i], SLOT_SIZE};
     batch.headers[i].msg_hdr = (struct msghdr){
-        .msg_name = &batch.slots[i].from,
+        .msg_name = line->sender_count > 0 ? &batch.slots[i].from : NULL,
         .msg_namelen = sizeof batch.slots[i].from,
         .msg_iov = &batch.slots[i].vector,
         .msg_iovlen = 1,
-        .msg_control = batch.slots[i].control,
-        .msg_controllen = sizeof batch.slots[i].control,
+        .msg_control = wants_stamp ? batch.slots[i].control : NULL,
+        .msg_controllen = wants_stamp ? sizeof batch.slots[i].control : 0,
     };
 }
 
-size_t line_receive(const struct line *line, struct arrival arrivals[static LINE_BATCH])
+size_t line_receive(struct line *line, struct arrival arrivals[static LINE_BATCH])
 {
-    for (size_t i = 0; i < LINE_BATCH && batch.headers[i].msg_hdr.msg_iovlen == 0; i++) {
-        ready_header(i);
+    int wishes = 1 + line->is_flooded + 2 * (line->sender_count > 0);
+    for (size_t i = 0; i < (wishes == batch.wishes ? batch.used : LINE_BATCH); i++) {
+        ready_header(line, i);
     }
     int count = recvmmsg(line->socket, batch.headers, LINE_BATCH, 0, NULL);
-    for (int i = 0; i < count; i++) {
-        struct msghdr *header = &batch.headers[i].msg_hdr;
-        struct timespec stamp;
-        memcpy(&stamp, CMSG_DATA((struct cmsghdr *)batch.slots[i].control), sizeof stamp);
+    batch.wishes = wishes;
+    batch.used = count > 0 ? (size_t)count : 0;
+    struct timespec stamp = {0, 0};
+    for (size_t i = 0; i < batch.used; i++) {
+        if (batch.headers[i].msg_hdr.msg_control != NULL) {
+            memcpy(&stamp, CMSG_DATA((struct cmsghdr *)batch.slots[i].control), sizeof stamp);
+        }
         arrivals[i] = (struct arrival){batch.bytes[i], batch.headers[i].msg_len, &batch.slots[i].from,
                                        stamp.tv_sec * NS_PER_S + stamp.tv_nsec};
-        header->msg_iovlen = 0; /* the kernel has changed its lengths */
     }
-    return count > 0 ? (size_t)count : 0;
+    int64_t first_ns = batch.used > 0 ? arrivals[0].recv_ns : 0;
+    line->is_flooded = batch.used == LINE_BATCH && first_ns - line->batch_ns < FLOOD_NS;
+    line->batch_ns = first_ns;
+    return batch.used;
 }
 
 bool line_admits(const struct line *line, const union endpoint *from)

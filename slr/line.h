@@ -13,13 +13,15 @@ struct line {
     union endpoint senders[ADDRESS_LIST_LIMIT];
     size_t sender_count;
     uint32_t kernel_drops;
+    bool is_flooded;
+    int64_t batch_ns; /* when the last batch began to arrive */
 };
 
 struct arrival {
     const uint8_t *bytes;
     size_t size;
-    const union endpoint *from;
-    int64_t recv_ns; /* by the kernel */
+    const union endpoint *from; /* only if the line has senders */
+    int64_t recv_ns;            /* by the kernel */
 };
 
 /* Line A is 0 and line B is 1. Blocks while names are looked up. */
@@ -32,7 +34,7 @@ bool line_open_for_answers(struct line *line, const union endpoint *server, stru
 bool line_join(const struct line *line, struct error *error);
 
 /* Takes what is waiting, and returns how much. It is borrowed until the next call for any line. */
-size_t line_receive(const struct line *line, struct arrival arrivals[static LINE_BATCH]);
+size_t line_receive(struct line *line, struct arrival arrivals[static LINE_BATCH]);
 
 bool line_admits(const struct line *line, const union endpoint *from);
 

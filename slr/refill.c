@@ -45,7 +45,7 @@ static enum dialect dialect(void)
 
 static bool await_answer(uint64_t seq, int patience_ms, struct packet *packet)
 {
-    const struct line *line = &refill.lines[refill.server];
+    struct line *line = &refill.lines[refill.server];
     int64_t deadline_ns = clock_monotonic_ns() + patience_ms * NS_PER_MS;
     while (clock_monotonic_ns() < deadline_ns &&
            poll(&(struct pollfd){line->socket, POLLIN, 0}, 1, patience_ms) > 0) {
