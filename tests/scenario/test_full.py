@@ -17,6 +17,7 @@ from harness.waiting import wait_until
 def limit(site):
     """Puts a file system of some size at a path, or resizes the one that it put there."""
     mounted = set()
+    site.section("dfh", disk_low=None)
 
     def mount(path, size):
         path.mkdir(exist_ok=True)

@@ -1,6 +1,7 @@
 """mold:// and iextp:// sources on loopback."""
 
 import json
+import os
 import random
 import shutil
 import signal
@@ -12,7 +13,7 @@ from harness.exchange import Exchange, free_udp_ports
 from harness.feeds import assert_same, numbered
 from harness.packets import (Line, RequestServer, await_counters, counters, holes, iextp, mold, mold_end,
                              packed)
-from harness.site import NEVER
+from harness.site import DFH, NEVER
 from harness.waiting import attempts, wait_until
 
 
@@ -285,6 +286,16 @@ def test_the_kernel_s_drops_are_counted(site, start):
 
     seen = wait_until("drops", lambda: counters(site)["kernel_drops"] and counters(site))
     assert seen["a_kernel_drops"] + seen["a_packets"] == 1000
+
+
+def test_a_capped_buffer_names_the_setting_to_raise(site):
+    site.channel(source=f"mold://{site.closing(Line()).address}", receive_buffer="512M")
+    unprivileged = ["setpriv", "--bounding-set=-net_admin"] if os.geteuid() == 0 else []
+
+    site.supervisor = site.processes.start(*unprivileged, DFH, "run", "-c", site.config)
+
+    assert site.supervisor.read_line() == "ready"
+    assert "net.core.rmem_max=536870912" in site.supervisor.log
 
 
 def test_an_address_in_use_is_named(site):

@@ -30,7 +30,8 @@ class Site:
         self.supervisor = None
         self.processes = Processes(folder / "logs")
         self._opened = ExitStack()
-        self.section("dfh", state_dir="state", run_dir="run")
+        # By default an alarm would rise wherever the tests run on a disk that is nearly full.
+        self.section("dfh", state_dir="state", run_dir="run", disk_low="1M")
 
     # ---- Configuration
 
